@@ -1,0 +1,1 @@
+"""Video copy detection for live feeds and uploads."""

@@ -1,0 +1,1 @@
+"""Picture to signature: detector, F-SIFT, vocabulary, Hamming codes, phrases."""

@@ -1,0 +1,1 @@
+"""The LMDB index: catalogue, posting segments, keyframe points and proxies."""

@@ -1,0 +1,1 @@
+"""Videos into an index, on a pool of workers."""

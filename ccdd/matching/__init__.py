@@ -1,0 +1,1 @@
+"""Signatures to copies: keyframes propose, and dense comparison proves."""

@@ -1,0 +1,81 @@
+"""Where a reference's picture sits in the query's.
+
+A placement is a homography from the reference to the query, both measured in fractions of their
+width and height, so that it holds at any resolution.
+"""
+
+import cv2
+import numpy as np
+
+from ccdd.arrays import F32, F64, Bool
+
+CORNERS = np.array([[0.0, 0.0], [1.0, 0.0], [1.0, 1.0], [0.0, 1.0]])
+FIT_TOLERANCE_PX = 3.5
+MATCHES_FOR_AFFINE = 8
+MATCHES_FOR_PERSPECTIVE = 20
+# A freer model is taken only when it explains this many times more matches.
+FREER_MODEL_GAIN = 1.15
+SMALLEST_AREA, LARGEST_AREA = 0.015, 24.0
+MAX_FORESHORTENING = 2.0
+SAME_PLACE_OVERLAP = 0.5
+
+
+def to_pixels(size_px: tuple[int, int]) -> F64:
+    """From fractions of a picture to its pixels, whose centres are whole numbers."""
+    return np.array([[size_px[0], 0, -0.5], [0, size_px[1], -0.5], [0, 0, 1]])
+
+
+def to_fractions(size_px: tuple[int, int]) -> F64:
+    return np.array([[1 / size_px[0], 0, 0.5 / size_px[0]], [0, 1 / size_px[1], 0.5 / size_px[1]], [0, 0, 1]])
+
+
+def project(homography: F64, xy_n2: F64 | F32) -> F64:
+    projected = xy_n2 @ homography[:, :2].T + homography[:, 2]
+    return projected[:, :2] / projected[:, 2:]
+
+
+def is_mirrored(placement: F64) -> bool:
+    return bool(np.linalg.det(placement) * placement[2, 2] < 0)
+
+
+def is_plausible(placement: F64) -> bool:
+    depths = CORNERS @ placement[2, :2] / placement[2, 2] + 1
+    if not depths.min() * MAX_FORESHORTENING > depths.max():
+        return False
+    return SMALLEST_AREA < cv2.contourArea(_outline(placement)) < LARGEST_AREA
+
+
+def same_place(first: F64, second: F64) -> bool:
+    """Whether the smaller picture lies mostly within the larger."""
+    outlines = _outline(first), _outline(second)
+    shared, _ = cv2.intersectConvexConvex(*outlines)
+    return shared > SAME_PLACE_OVERLAP * min(map(cv2.contourArea, outlines))
+
+
+def covers(placement: F64, query_fractions_n2: F64) -> Bool:
+    return (np.abs(project(np.linalg.inv(placement), query_fractions_n2) - 0.5) <= 0.52).all(axis=1)
+
+
+def fit(reference_xy_m2: F32, query_xy_m2: F32, mirrored: bool) -> tuple[F64, int] | None:
+    """The simplest homography in pixels that explains the matches, and how many it explains."""
+    mirror = np.diag([-1.0 if mirrored else 1.0, 1.0, 1.0])
+    source, target = reference_xy_m2 * mirror.diagonal()[:2].astype(np.float32), query_xy_m2.copy()
+    models = [
+        (2, cv2.estimateAffinePartial2D),
+        (MATCHES_FOR_AFFINE, cv2.estimateAffine2D),
+        (MATCHES_FOR_PERSPECTIVE, cv2.findHomography),
+    ]
+    best, explained = None, 0
+    for least, estimate in models:
+        if len(source) < max(least, explained * FREER_MODEL_GAIN):
+            break
+        matrix, inliers = estimate(  # type: ignore[operator]
+            source, target, method=cv2.RANSAC, ransacReprojThreshold=FIT_TOLERANCE_PX, maxIters=100
+        )
+        if matrix is not None and inliers.sum() >= max(least, explained * FREER_MODEL_GAIN):
+            best, explained = np.vstack([matrix, [0, 0, 1]])[:3] @ mirror, int(inliers.sum())
+    return None if best is None else (best, explained)
+
+
+def _outline(placement: F64) -> F32:
+    return project(placement, CORNERS).astype(np.float32)

@@ -1,0 +1,106 @@
+"""The detector's view of an index. It trades in plain arrays, so that the index may live elsewhere."""
+
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol, Self
+
+import numpy as np
+
+from ccdd.arrays import U8
+from ccdd.errors import UnknownReferenceError, UnusableIndexError
+from ccdd.features.vocabulary import Vocabulary
+from ccdd.index import catalogue, keyframes, proxies
+from ccdd.index.catalogue import Reference
+from ccdd.index.keyframes import KEYFRAMES_PER_RECORD, Keyframe
+from ccdd.index.store import Table, open_store
+from ccdd.index.writing import read_segments
+from ccdd.matching.votes import Ballot
+
+SHORTLIST = 24
+KEYFRAMES_PER_REFERENCE = 4
+# Past the shortlist, keyframes that rival the best still count: many references may hold the same footage.
+RIVAL_SHARE = 0.6
+CONSIDERED = 1024
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Hit:
+    """A well-voted reference keyframe."""
+
+    reference: Reference
+    keyframe: Keyframe
+    votes: float
+
+
+class Searcher(Protocol):
+    @property
+    def vocabulary(self) -> Vocabulary: ...
+
+    def search(self, ballot: Ballot) -> list[Hit]:
+        """The best-voted keyframes, best first."""
+
+    def proxy_chunk(self, reference: Reference, position: int) -> U8:
+        """A chunk's frames. Raises UnknownReferenceError once the reference is removed or replaced."""
+
+
+class IndexSearcher:
+    """Searches a local index, and sees its changes from one search to the next."""
+
+    def __init__(self, path: Path) -> None:
+        self._store = open_store(path)
+        self.vocabulary = self._store.vocabulary
+        self._take_snapshot()
+        if not self._segments:
+            self.close()
+            raise UnusableIndexError(f"Index '{path}' is empty: it holds no reference that could be found.")
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._segments = []
+        self._snapshot.close()
+
+    def search(self, ballot: Ballot) -> list[Hit]:
+        if self._store.version != self._snapshot.version:
+            self.close()
+            self._take_snapshot()
+        ranked = self._ranked(ballot)
+        hits: list[Hit] = []
+        taken: Counter[int] = Counter()
+        for votes, number, position in ranked:
+            if len(hits) >= SHORTLIST and votes < RIVAL_SHARE * ranked[0][0]:
+                break
+            if taken[number] < KEYFRAMES_PER_REFERENCE and (reference := catalogue.by_number(self._snapshot, number)):
+                taken[number] += 1
+                record, place = divmod(position, KEYFRAMES_PER_RECORD)
+                stored = self._snapshot.require(Table.KEYFRAMES.key(number, record))
+                hits.append(Hit(reference, keyframes.unpack(stored, place), votes))
+        return hits
+
+    def proxy_chunk(self, reference: Reference, position: int) -> U8:
+        number = catalogue.number_of(self._snapshot, reference.id)
+        if number is None or catalogue.by_number(self._snapshot, number) != reference:
+            raise UnknownReferenceError(f"Reference '{reference.id}' has left the index.")
+        return proxies.decode_chunk(bytes(self._snapshot.require(Table.PROXY.key(number, position))))
+
+    def _take_snapshot(self) -> None:
+        self._snapshot = self._store.snapshot()
+        self._segments = list(read_segments(self._snapshot).values())
+
+    def _ranked(self, ballot: Ballot) -> list[tuple[float, int, int]]:
+        """Votes, reference number and keyframe position."""
+        ranked: list[tuple[float, int, int]] = []
+        for segment in self._segments:
+            scores = ballot.frame_scores(segment)
+            frames = np.flatnonzero(scores)
+            if len(frames) > CONSIDERED:
+                frames = np.argpartition(scores, -CONSIDERED)[-CONSIDERED:]
+            owners = np.searchsorted(segment.first_frame_r, frames, "right") - 1
+            positions = frames - segment.first_frame_r[owners]
+            ranked += zip(scores[frames].tolist(), segment.reference_r[owners].tolist(), positions.tolist(), strict=True)
+        return sorted(ranked, reverse=True)[:CONSIDERED]

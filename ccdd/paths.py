@@ -1,0 +1,26 @@
+"""The files that users mean when they name files and folders."""
+
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+
+def expand(paths: Iterable[Path]) -> list[Path]:
+    """Each file once. Folders are searched to any depth, leaving out hidden names.
+
+    What is missing or cannot be listed is kept, so that reading it reports the cause.
+    """
+    seen_folders: set[str] = set()
+
+    def walk(path: Path) -> Iterator[Path]:
+        try:
+            children = sorted(child for child in path.iterdir() if not child.name.startswith("."))
+        except OSError:
+            yield path
+            return
+        if (real := os.path.realpath(path)) not in seen_folders:
+            seen_folders.add(real)
+            for child in children:
+                yield from walk(child)
+
+    return list(dict.fromkeys(file for path in paths for file in walk(path)))

@@ -1,0 +1,1 @@
+"""Bytes to timed pictures: opening, timeline, keyframe planner, rewind."""

@@ -1,0 +1,168 @@
+"""Opening files and feeds, and reading one video track as timed packets."""
+
+import functools
+import itertools
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import av
+from av.container import InputContainer
+from av.video.stream import VideoStream
+
+from ccdd.errors import UnreadableVideoError
+from ccdd.video.timeline import Timeline
+
+MAX_PIXELS = 8192 * 8192
+FALLBACK_FPS = 25.0
+FEED_PROTOCOLS = "udp,rtp,tcp,tls,http,https,httpproxy,crypto,rtmp,rtmps,rtsp,rtsps"
+# These demuxers open whatever other files or addresses their input names.
+_INDIRECT_FORMATS = {"concat", "hls", "dash", "imf", "sdp", "rtp", "rtsp", "sap", "image2", "vobsub"}
+# FFmpeg would render these kinds of text as video.
+_TEXT_FORMATS = {"tty", "bin", "xbin", "adf", "idf"}
+_DECODE_ORDER_FORMATS = {"avi", "h264", "hevc"}
+_ZEROS = bytes(16)
+# A video that ends this much before its header says was cut short.
+_MISSING_TAIL_S = 1.0
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Packet:
+    """One frame, still compressed. `number` counts packets in decoding order."""
+
+    number: int
+    time_s: float
+    duration_s: float
+    is_key: bool
+    size_bytes: int
+    data: "av.Packet[VideoStream]"
+
+
+class Source:
+    """One video track of an open file or feed."""
+
+    def __init__(self, container: InputContainer, track: int = 0) -> None:
+        self._container = container
+        tracks = _video_tracks(container)
+        if not tracks:
+            container.close()
+            raise UnreadableVideoError("it has no video track that can be decoded")
+        self.track_count = len(tracks)
+        self.stream = tracks[track]
+        self.fps = float(self.stream.guessed_rate or self.stream.average_rate or FALLBACK_FPS)
+        self.stamps_follow_decoding = container.format.name in _DECODE_ORDER_FORMATS
+        self.damaged_packets = 0
+        self.read_error: str | None = None
+        self.end_s = 0.0
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._container.close()
+
+    @property
+    def declared_s(self) -> float | None:
+        """The length that the header promises for this track, if it does."""
+        if self.stream.duration and self.stream.time_base:
+            return float(self.stream.duration * self.stream.time_base)
+        # Matroska keeps a track's length in a tag.
+        hours, _, rest = self.stream.metadata.get("DURATION", "").partition(":")
+        minutes, _, seconds = rest.partition(":")
+        try:
+            start_s = float((self.stream.start_time or 0) * (self.stream.time_base or 0))
+            return 3600 * int(hours) + 60 * int(minutes) + float(seconds) - start_s
+        except ValueError:
+            return None
+
+    @property
+    def complete(self) -> bool:
+        """Whether all of the track was there. Meaningful once `packets` is exhausted."""
+        declared_s = None if self._may_splice else self.declared_s
+        cut_short = declared_s is not None and self.end_s < declared_s - _MISSING_TAIL_S - 2 / self.fps
+        return not (self.damaged_packets or self.read_error or cut_short)
+
+    @property
+    def _may_splice(self) -> bool:
+        return bool(self._container.format.flags & av.format.Flags.ts_discont.value)
+
+    def packets(self) -> Iterator[Packet]:
+        """Every packet up to the end, or up to a read error, which is kept in `read_error`."""
+        tick_s = float(self.stream.time_base or 0)
+        timeline: Timeline | None = None
+        numbers = itertools.count()
+        try:
+            for data in self._container.demux(self.stream):
+                if not data.size:
+                    continue
+                if timeline is None:
+                    # An edit list hides the first frames; the player's clock starts after them.
+                    origin_s = (self.stream.start_time or 0) * tick_s if data.is_discard else None
+                    timeline = Timeline(may_splice=self._may_splice, origin_s=origin_s)
+                duration_s = (data.duration or 0) * tick_s or 1 / self.fps
+                pts = None if self.stamps_follow_decoding else data.pts
+                pts_s, dts_s = (None if stamp is None else stamp * tick_s for stamp in (pts, data.dts))
+                time_s = timeline.place(pts_s, dts_s, duration_s)
+                self.end_s = timeline.end_s
+                self.damaged_packets += data.is_corrupt or self._is_blanked(data)
+                yield Packet(next(numbers), time_s, duration_s, data.is_keyframe, data.size, data)
+        except av.FFmpegError as error:
+            self.read_error = error.strerror
+
+    def _is_blanked(self, data: "av.Packet[VideoStream]") -> bool:
+        """Finds the holes of an unfinished download, in packets that are never decoded too."""
+        return not data.is_keyframe and memoryview(data)[: len(_ZEROS)] == _ZEROS
+
+
+def open_file(path: Path, track: int = 0) -> Source:
+    """Open a file as media only: a playlist inside it opens nothing else."""
+    try:
+        with path.open("rb") as file:
+            if not file.read(1):
+                raise UnreadableVideoError("the file is empty")
+    except OSError as error:
+        raise UnreadableVideoError(str(error.strerror).lower()) from error
+    options = {"protocol_whitelist": "file", "format_whitelist": _media_formats()}
+    try:
+        return Source(_open(f"file:{path.absolute()}", options), track)
+    except av.FFmpegError as error:
+        raise UnreadableVideoError(f"not a video, or its header is damaged ({error.strerror})") from error
+
+
+def open_feed(url: str, timeout_s: float) -> Source:
+    """Open a network stream. Its packets end after `timeout_s` of silence. Errors never hold the URL."""
+    options = {
+        "protocol_whitelist": FEED_PROTOCOLS,
+        "tls_verify": "1",
+        "merge_pmt_versions": "1",
+        "overrun_nonfatal": "1",
+        "analyzeduration": "1000000",
+    }
+    try:
+        return Source(_open(url, options, timeout_s))
+    except av.FFmpegError as error:
+        raise UnreadableVideoError(error.strerror) from None
+
+
+def _open(url: str, options: dict[str, str], timeout_s: float | None = None) -> InputContainer:
+    options = options | {"max_pixels": str(MAX_PIXELS)}
+    return av.open(url, "r", options=options, timeout=timeout_s, metadata_errors="replace")
+
+
+@functools.cache
+def _media_formats() -> str:
+    # Some demuxers answer to several names, joined by commas.
+    names = {name for names in av.formats_available for name in names.split(",")}
+    return ",".join(sorted(names - _INDIRECT_FORMATS - _TEXT_FORMATS))
+
+
+def _video_tracks(container: InputContainer) -> list[VideoStream]:
+    """The tracks that are not cover art, with the one that a player picks first."""
+    best = container.streams.best("video")
+    tracks = [
+        stream
+        for stream in container.streams.video
+        if stream.codec_context is not None and not stream.disposition & av.stream.Disposition.attached_pic
+    ]
+    return sorted(tracks, key=lambda stream: stream is not best)

@@ -1,0 +1,148 @@
+"""The recent packets of a file or feed: sampled cheaply as they come, and rewound on demand."""
+
+import bisect
+import math
+from collections.abc import Iterator
+
+from ccdd.video.decoder import Decoder, Frame
+from ccdd.video.picture import Picture
+from ccdd.video.planner import Planner
+from ccdd.video.source import Packet, Source
+
+HISTORY_S = 40.0
+HISTORY_BYTES = 512 << 20
+# A longer group of pictures is decoded in full, so that its start can be let go.
+LONGEST_REWOUND_GOP_S = 15.0
+_TRIM_EVERY_PACKETS = 32
+
+
+class Tape:
+    """One decoder serves both uses, and passes over a group of pictures once sparsely and once in full."""
+
+    def __init__(self, source: Source) -> None:
+        self._source = source
+        self._decoder = Decoder(source)
+        self._packets: list[Packet] = []
+        self._keys: list[Packet] = []
+        self._decoded: dict[int, Picture | None] = {}
+        self._ended = False
+        self._keys_decode_alone = True
+        # The decoder's present run: where it began, whether it skips, and how far it has come.
+        self._run_from: Packet | None = None
+        self._run_is_dense = False
+        self._next_number = 0
+        self._shown_s = -math.inf
+
+    def keyframes(self, start_s: float = 0.0) -> Iterator[Picture]:
+        """Read the source, and yield the pictures that the planner chooses from `start_s` on."""
+        planner = Planner(start_s)
+        for packet in self._source.packets():
+            self._append(packet)
+            yield from filter(None, map(self._sample, planner.push(packet)))
+        self._ended = True
+        yield from filter(None, map(self._sample, planner.finish()))
+
+    def between(self, start_s: float, end_s: float) -> list[Picture]:
+        """Every picture that begins in [start_s, end_s) and can still be decoded, in order."""
+        wanted = [packet for packet in self._packets if max(start_s, 0.0) <= packet.time_s < end_s]
+        wanted.sort(key=lambda packet: packet.time_s)
+        for packet in wanted:
+            if packet.number not in self._decoded:
+                self._decode(packet, dense=True)
+        return [picture for packet in wanted if (picture := self._decoded.get(packet.number))]
+
+    def _append(self, packet: Packet) -> None:
+        if packet.is_key or not self._packets:
+            self._keys.append(packet)
+        self._packets.append(packet)
+        if packet.number % _TRIM_EVERY_PACKETS == 0:
+            self._trim()
+
+    def _sample(self, packet: Packet) -> Picture | None:
+        if picture := self._decoded.get(packet.number):
+            return picture
+        if packet.is_key and self._keys_decode_alone and (picture := self._decode_alone(packet)):
+            return picture
+        key = self._key_before(packet)
+        in_rewound_gop = self._run_is_dense and self._can_run_on(packet)
+        endless_gop = key is None or packet.time_s - key.time_s > LONGEST_REWOUND_GOP_S
+        return self._decode(packet, dense=in_rewound_gop or endless_gop or not self._keys_decode_alone)
+
+    def _decode_alone(self, key: Packet) -> Picture | None:
+        self._decoder.reset()
+        self._run_from = None
+        damaged_before = self._source.damaged_packets
+        first = key.number - self._packets[0].number
+        packets = self._packets[first : first + 1 + self._decoder.may_split_fields]
+        frames = [frame for packet in packets for frame in self._decoder.decode(packet)]
+        for packet, frame in frames + self._decoder.drain():
+            if packet is key and not frame.is_corrupt:
+                picture = self._decoded[key.number] = self._decoder.picture(packet, frame)
+                return picture
+        # A sound key frame without a picture means intra refresh: such a stream is decoded throughout.
+        self._keys_decode_alone = self._source.damaged_packets > damaged_before or key.data.is_corrupt
+        return None
+
+    def _key_before(self, packet: Packet) -> Packet | None:
+        position = bisect.bisect_right(self._keys, packet.time_s, key=lambda key: key.time_s)
+        return self._keys[position - 1] if position else None
+
+    def _can_run_on(self, packet: Packet) -> bool:
+        """Whether the present run reaches this frame as cheaply as a new one would."""
+        if self._run_from is None or self._next_number < self._packets[0].number:
+            return False
+        key = self._key_before(packet)
+        near = key is None or key.number <= self._next_number or not self._keys_decode_alone
+        return near and max(self._shown_s, self._run_from.time_s) <= packet.time_s
+
+    def _decode(self, wanted: Packet, *, dense: bool) -> Picture | None:
+        """Decode up to this frame. If it is skipped or lost, the next picture stands in."""
+        if not self._can_run_on(wanted) or (dense and not self._run_is_dense):
+            if (key := self._key_before(wanted)) is None:
+                return None
+            self._decoder.reset()
+            self._run_from, self._next_number, self._shown_s = key, key.number, -math.inf
+        self._run_is_dense = dense
+        self._decoder.skip_unreferenced(not dense)
+        found = None
+        while found is None and (frames := self._advance()) is not None:
+            for packet, frame in frames:
+                self._shown_s = packet.time_s
+                reached = found is None and packet.time_s >= wanted.time_s
+                if (dense or reached) and not self._decoded.get(packet.number):
+                    self._decoded[packet.number] = self._decoder.picture(packet, frame)
+                if reached:
+                    found = self._decoded[packet.number]
+        if dense and (found or self._ended):
+            self._decoded.setdefault(wanted.number, None)
+        return found
+
+    def _advance(self) -> list[Frame] | None:
+        """The frames that the next packet releases, or None when there is nothing left to feed."""
+        if (key := self._run_from) is None:
+            return None
+        position = self._next_number - self._packets[0].number
+        if position < len(self._packets):
+            self._next_number += 1
+            frames = self._decoder.decode(self._packets[position])
+        elif self._ended:
+            self._run_from = None
+            frames = self._decoder.drain()
+        else:
+            return None
+        # In an open group, the frames shown before the key frame lean on the group before.
+        return [frame for frame in frames if frame[0].time_s >= key.time_s]
+
+    def _trim(self) -> None:
+        oldest_s = self._packets[-1].time_s - HISTORY_S
+        excess_bytes = sum(packet.size_bytes for packet in self._packets) - HISTORY_BYTES
+        count = 0
+        # The planner's choice may lie some packets back, however slow or large they are.
+        for packet in self._packets[: -2 * _TRIM_EVERY_PACKETS]:
+            if packet.time_s >= oldest_s and excess_bytes <= 0:
+                break
+            excess_bytes -= packet.size_bytes
+            self._decoded.pop(packet.number, None)
+            count += 1
+        del self._packets[:count]
+        self._keys = [key for key in self._keys if key.number >= self._packets[0].number]

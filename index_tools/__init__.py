@@ -1,0 +1,1 @@
+"""`ccdd-index`: building, maintaining and evaluating indexes."""
