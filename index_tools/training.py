@@ -130,7 +130,9 @@ class Trainer:
         return cell_centres[occupied], centres, cell_of_word.astype(np.uint16)
 
     def _k_means(self, points_nd: F32, count: int) -> F32:
-        k_means = faiss.Kmeans(points_nd.shape[1], count, niter=15, seed=self._seed, min_points_per_centroid=1)
+        k_means = faiss.Kmeans(
+            points_nd.shape[1], count, niter=15, seed=self._seed, min_points_per_centroid=1
+        )
         k_means.train(points_nd)
         return k_means.centroids
 

@@ -73,7 +73,9 @@ def extract(grey: U8, quota: Quota, *, flip: bool = True) -> Regions:
     for octave in octaves:
         part = slice(part.stop, part.stop + len(octave.regions_n5))
         geometry[part] = octave.regions_n5[:, [X, Y, SIGMA]] * octave.step_px
-        _describe(octave.levels_lhw, octave.regions_n5, flip, angle[part], flipped[part], sift[part], spin[part])
+        _describe(
+            octave.levels_lhw, octave.regions_n5, flip, angle[part], flipped[part], sift[part], spin[part]
+        )
     size_px = (grey.shape[1], grey.shape[0])
     return Regions(size_px, geometry[:, :2], geometry[:, 2], angle, flipped, sift, spin)
 

@@ -21,7 +21,15 @@ MIN_POINTS = 8
 
 # `mark` is the phrase word times two, plus one if F-SIFT mirrored the region.
 POINT = np.dtype(
-    [("code", "<u4"), ("word", "<u2"), ("mark", "u1"), ("x", "u1"), ("y", "u1"), ("scale", "u1"), ("angle", "u1")]
+    [
+        ("code", "<u4"),
+        ("word", "<u2"),
+        ("mark", "u1"),
+        ("x", "u1"),
+        ("y", "u1"),
+        ("scale", "u1"),
+        ("angle", "u1"),
+    ]
 )
 Points = NDArray[Any]
 _SCALE_STEPS_PER_OCTAVE = 32

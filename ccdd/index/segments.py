@@ -57,7 +57,9 @@ class Segment:
         """Views, not copies: they last as long as the buffer."""
         words = np.frombuffer(buffer, "<u4")
         count = len(fields(cls))
-        starts, codes, tags, references, first_frames, norms = np.split(words[count:], words[: count - 1].cumsum())
+        starts, codes, tags, references, first_frames, norms = np.split(
+            words[count:], words[: count - 1].cumsum()
+        )
         return cls(starts, codes, tags, references, first_frames, norms.view("<f4"))
 
     def to_bytes(self) -> bytes:

@@ -109,7 +109,9 @@ class Store:
         # Pages past the end of a cut file would crash the process that touches them.
         used_bytes = (self._environment.info()["last_pgno"] + 1) * self._environment.stat()["psize"]
         if (path / DATA_FILE).stat().st_size < used_bytes:
-            raise UnusableIndexError(f"Index '{path}' is damaged: {DATA_FILE} is cut short. Restore or rebuild it.")
+            raise UnusableIndexError(
+                f"Index '{path}' is damaged: {DATA_FILE} is cut short. Restore or rebuild it."
+            )
 
     @cached_property
     def vocabulary(self) -> Vocabulary:

@@ -28,7 +28,9 @@ class Addition:
 def add_files(store: Store, paths: Sequence[Path], processes: int = 1) -> Iterator[Addition]:
     """Index each file under its stem. A bad file fails alone."""
     work = functools.partial(_prepare, store.path)
-    for addition, entry in run_jobs(work, paths, processes, lambda path: (Addition(path, "failed", CRASHED), None)):
+    for addition, entry in run_jobs(
+        work, paths, processes, lambda path: (Addition(path, "failed", CRASHED), None)
+    ):
         try:
             if entry:
                 writing.add(store, entry)

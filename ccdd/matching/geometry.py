@@ -38,12 +38,16 @@ class Consensus:
     """0 when all pairs of members imply one scale and rotation, 1 when no two do."""
 
 
-def consensus(query_m4: F32, reference_m4: F32, opposite_curl_m: Bool, weight_m: F32, stages: Stages) -> Consensus:
+def consensus(
+    query_m4: F32, reference_m4: F32, opposite_curl_m: Bool, weight_m: F32, stages: Stages
+) -> Consensus:
     """The heaviest consistent group among matches, given as the geometry of their two points."""
     best = Consensus(False, np.zeros(len(weight_m), bool), 0.0, 1.0)
     for mirrored in (False, True):
         member_m = opposite_curl_m == mirrored if stages.curl else np.ones(len(weight_m), bool)
-        weight, entropy = _weigh(query_m4, reference_m4, weight_m, mirrored, stages.ewgc, stages.srpe, member_m)
+        weight, entropy = _weigh(
+            query_m4, reference_m4, weight_m, mirrored, stages.ewgc, stages.srpe, member_m
+        )
         if weight > best.weight:
             best = Consensus(mirrored, member_m, weight, entropy)
     return best
@@ -59,7 +63,9 @@ def _weigh(
         table[i, REFERENCE_X] = -reference_m4[i, 0] if mirrored else reference_m4[i, 0]
         table[i, REFERENCE_Y] = reference_m4[i, 1]
         table[i, LOG_SCALE] = query_m4[i, 2] - reference_m4[i, 2]
-        table[i, ROTATION] = query_m4[i, 3] - (math.pi - reference_m4[i, 3] if mirrored else reference_m4[i, 3])
+        table[i, ROTATION] = query_m4[i, 3] - (
+            math.pi - reference_m4[i, 3] if mirrored else reference_m4[i, 3]
+        )
     if ewgc:
         keep_heaviest_cell(table, weight_m, member_m)
     if srpe:
@@ -81,8 +87,14 @@ def _shares_cell(table: F64, seed: int, cos: float, sin: float, other: int) -> b
         return False
     if abs(_wrapped(table[other, ROTATION] - table[seed, ROTATION])) > ROTATION_TOLERANCE_RAD:
         return False
-    x, y = table[other, REFERENCE_X] - table[seed, REFERENCE_X], table[other, REFERENCE_Y] - table[seed, REFERENCE_Y]
-    seen_x, seen_y = table[other, QUERY_X] - table[seed, QUERY_X], table[other, QUERY_Y] - table[seed, QUERY_Y]
+    x, y = (
+        table[other, REFERENCE_X] - table[seed, REFERENCE_X],
+        table[other, REFERENCE_Y] - table[seed, REFERENCE_Y],
+    )
+    seen_x, seen_y = (
+        table[other, QUERY_X] - table[seed, QUERY_X],
+        table[other, QUERY_Y] - table[seed, QUERY_Y],
+    )
     error = math.sqrt((seen_x - cos * x + sin * y) ** 2 + (seen_y - sin * x - cos * y) ** 2)
     return error <= POSITION_TOLERANCE_PX + POSITION_TOLERANCE_SHARE * math.sqrt(seen_x**2 + seen_y**2)
 
@@ -130,8 +142,14 @@ def pattern_weight(table: F64, weight_m: F32, member_m: Bool) -> tuple[float, fl
         partners = 0
         for position in range(0, count, 1 + count // SRPE_PARTNERS):
             other = members[position]
-            seen_x, seen_y = table[other, QUERY_X] - table[own, QUERY_X], table[other, QUERY_Y] - table[own, QUERY_Y]
-            x, y = table[other, REFERENCE_X] - table[own, REFERENCE_X], table[other, REFERENCE_Y] - table[own, REFERENCE_Y]
+            seen_x, seen_y = (
+                table[other, QUERY_X] - table[own, QUERY_X],
+                table[other, QUERY_Y] - table[own, QUERY_Y],
+            )
+            x, y = (
+                table[other, REFERENCE_X] - table[own, REFERENCE_X],
+                table[other, REFERENCE_Y] - table[own, REFERENCE_Y],
+            )
             if min(seen_x**2 + seen_y**2, x**2 + y**2) < SHORTEST_SEGMENT_PX**2:
                 continue
             log_scale = 0.5 * math.log((seen_x**2 + seen_y**2) / (x**2 + y**2))

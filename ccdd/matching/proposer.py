@@ -59,10 +59,14 @@ class Proposer:
         self._stages = stages
         self._hough = Hough()
 
-    def propose(self, signature: Signature, time_s: float, known: Callable[[Reference], list[F64]]) -> list[Candidate]:
+    def propose(
+        self, signature: Signature, time_s: float, known: Callable[[Reference], list[F64]]
+    ) -> list[Candidate]:
         """Candidates, likeliest first. `known` gives the places where a reference is already being followed."""
         ballot = Ballot.of(signature, self._searcher.vocabulary.idf_w, self._stages)
-        query_fractions = placement.project(placement.to_fractions(signature.size_px), signature.geometry_n4[:, :2])
+        query_fractions = placement.project(
+            placement.to_fractions(signature.size_px), signature.geometry_n4[:, :2]
+        )
         free: dict[str, Bool] = {}
         pairs = []
         for hit in self._searcher.search(ballot):
@@ -91,19 +95,28 @@ class Proposer:
                     candidates.append(candidate)
         return candidates
 
-    def _agreeing(self, signature: Signature, hit: Hit, query_m: I64, reference_m: I64, weight_m: F32) -> _Matches:
+    def _agreeing(
+        self, signature: Signature, hit: Hit, query_m: I64, reference_m: I64, weight_m: F32
+    ) -> _Matches:
         points, idf_w = hit.keyframe.points, self._searcher.vocabulary.idf_w
         query_m4 = signature.geometry_n4[query_m]
         reference_m4 = point_geometry(points, hit.reference.size_px)[reference_m]
         opposite_curl_m = ((signature.mark_n[query_m] ^ points["mark"][reference_m]) & 1).astype(bool)
         agreed = consensus(query_m4, reference_m4, opposite_curl_m, weight_m, self._stages)
-        similarity = agreed.weight / bag_norm(signature.word_nk[:, 0], idf_w) / bag_norm(points["word"], idf_w)
-        return _Matches(hit, query_m4[agreed.member_m, :2], reference_m4[agreed.member_m, :2], agreed, similarity)
+        similarity = (
+            agreed.weight / bag_norm(signature.word_nk[:, 0], idf_w) / bag_norm(points["word"], idf_w)
+        )
+        return _Matches(
+            hit, query_m4[agreed.member_m, :2], reference_m4[agreed.member_m, :2], agreed, similarity
+        )
 
     def _post_verified(self, signature: Signature, hit: Hit, free_n: Bool) -> _Matches:
         """OOS: match again without words, keeping the points that are each other's nearest."""
         points, free = hit.keyframe.points, np.flatnonzero(free_n)
-        query, reference = signature.reduced_nd[free], self._searcher.vocabulary.reconstruct(points["word"], points["code"])
+        query, reference = (
+            signature.reduced_nd[free],
+            self._searcher.vocabulary.reconstruct(points["word"], points["code"]),
+        )
         query_m, reference_m = mutual_nearest(query, reference)
         return self._agreeing(signature, hit, free[query_m], reference_m, np.ones(len(query_m), np.float32))
 

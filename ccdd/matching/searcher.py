@@ -75,7 +75,9 @@ class IndexSearcher:
         for votes, number, position in ranked:
             if len(hits) >= SHORTLIST and votes < RIVAL_SHARE * ranked[0][0]:
                 break
-            if taken[number] < KEYFRAMES_PER_REFERENCE and (reference := catalogue.by_number(self._snapshot, number)):
+            if taken[number] < KEYFRAMES_PER_REFERENCE and (
+                reference := catalogue.by_number(self._snapshot, number)
+            ):
                 taken[number] += 1
                 record, place = divmod(position, KEYFRAMES_PER_RECORD)
                 stored = self._snapshot.require(Table.KEYFRAMES.key(number, record))
@@ -102,5 +104,7 @@ class IndexSearcher:
                 frames = np.argpartition(scores, -CONSIDERED)[-CONSIDERED:]
             owners = np.searchsorted(segment.first_frame_r, frames, "right") - 1
             positions = frames - segment.first_frame_r[owners]
-            ranked += zip(scores[frames].tolist(), segment.reference_r[owners].tolist(), positions.tolist(), strict=True)
+            ranked += zip(
+                scores[frames].tolist(), segment.reference_r[owners].tolist(), positions.tolist(), strict=True
+            )
         return sorted(ranked, reverse=True)[:CONSIDERED]

@@ -41,7 +41,9 @@ class Ballot:
         words, points = words[order], order // signature.word_nk.shape[1]
         burst = np.searchsorted(words, words, "right") - np.searchsorted(words, words)
         distance = np.arange(CODE_BITS + 1)
-        by_distance = np.exp(-((distance / DISTANCE_SIGMA) ** 2)) if stages.hamming else np.ones(len(distance))
+        by_distance = (
+            np.exp(-((distance / DISTANCE_SIGMA) ** 2)) if stages.hamming else np.ones(len(distance))
+        )
         return cls(
             point_n=points,
             word_n=words,
@@ -49,7 +51,9 @@ class Ballot:
             mark_n=signature.mark_n[points],
             weight_n=(idf_w[words] ** 2 / np.sqrt(burst)).astype(np.float32),
             max_distance=MAX_DISTANCE if stages.hamming else CODE_BITS,
-            kernel_d2=np.outer(by_distance, [1, OTHER_PHRASE_WEIGHT if stages.phrases else 1]).astype(np.float32),
+            kernel_d2=np.outer(by_distance, [1, OTHER_PHRASE_WEIGHT if stages.phrases else 1]).astype(
+                np.float32
+            ),
             by_curl=stages.curl,
         )
 

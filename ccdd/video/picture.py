@@ -37,13 +37,18 @@ def size_for(aspect: float, area_px: int = WORKING_AREA_PX) -> tuple[int, int]:
     return 2 * round(height * aspect / 2), 2 * round(height / 2)
 
 
+def halve(grey: U8) -> U8:
+    height, width = grey.shape[0] // 2, grey.shape[1] // 2
+    return cast(
+        U8, cv2.resize(grey[: 2 * height, : 2 * width], (width, height), interpolation=cv2.INTER_AREA)
+    )
+
+
 def resize(grey: U8, size: tuple[int, int]) -> U8:
     """Scale without aliasing. Halving first is several times faster than one INTER_AREA step."""
     width, height = size
     while grey.shape[1] >= 2 * width and grey.shape[0] >= 2 * height:
-        half_height, half_width = grey.shape[0] // 2, grey.shape[1] // 2
-        even = grey[: 2 * half_height, : 2 * half_width]
-        grey = cast(U8, cv2.resize(even, (half_width, half_height), interpolation=cv2.INTER_AREA))
+        grey = halve(grey)
     far = grey.shape[1] >= 2 * width or grey.shape[0] >= 2 * height
     return cast(U8, cv2.resize(grey, size, interpolation=cv2.INTER_AREA if far else cv2.INTER_LINEAR))
 

@@ -1,0 +1,1 @@
+"""`ccdd demo`, and the rendered footage that it and the tests use."""

@@ -1,0 +1,56 @@
+"""What the detector reports."""
+
+from dataclasses import dataclass
+from typing import Literal, Self
+
+from ccdd.arrays import F64
+from ccdd.index.catalogue import Reference
+from ccdd.matching import placement as places
+from ccdd.matching.line import Line
+
+
+@dataclass(frozen=True, slots=True)
+class Copy:
+    """A stretch of the query that shows a stretch of a reference. Times are seconds from the first frame."""
+
+    reference: str
+    query_start: float
+    query_end: float
+    reference_start: float
+    reference_end: float
+    score: float
+    """From 0 to 1: how closely the copy repeats the reference. Neither its length nor the index matters."""
+    speed: float
+    mirrored: bool
+    placement: tuple[tuple[float, float], ...]
+    """Where the reference's corners lie, clockwise from its top left, in fractions of the query's picture."""
+
+    @classmethod
+    def along(
+        cls, reference: Reference, line: Line, start_s: float, end_s: float, placement: F64, score: float
+    ) -> Self:
+        in_reference = (
+            min(max(line.reference_s(time_s), 0.0), reference.seconds) for time_s in (start_s, end_s)
+        )
+        return cls(
+            reference=reference.id,
+            query_start=round(float(start_s), 3),
+            query_end=round(float(end_s), 3),
+            reference_start=round(float(next(in_reference)), 3),
+            reference_end=round(float(next(in_reference)), 3),
+            score=round(min(max(float(score), 0.0), 1.0), 3),
+            speed=round(float(line.speed), 3),
+            mirrored=places.is_mirrored(placement),
+            placement=tuple(
+                (round(x, 3), round(y, 3)) for x, y in places.project(placement, places.CORNERS).tolist()
+            ),
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class CopyEvent:
+    """A copy was proved, with provisional values, or has ended, with final ones. Both share a number."""
+
+    kind: Literal["started", "ended"]
+    number: int
+    copy: Copy
