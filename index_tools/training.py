@@ -126,15 +126,15 @@ class Trainer:
             for word, members in _members(word_n):
                 centres[word] = reduced_nd[members].mean(axis=0)
             cell_of_word = faiss.knn(centres, cell_centres, 1)[1][:, 0].astype(np.uint16)
-        occupied, cell_of_word = np.unique(cell_of_word, return_inverse=True)
-        return cell_centres[occupied], centres, cell_of_word.astype(np.uint16)
+        occupied, renumbered_w = np.unique(cell_of_word, return_inverse=True)
+        return cell_centres[occupied], centres, renumbered_w.astype(np.uint16)
 
     def _k_means(self, points_nd: F32, count: int) -> F32:
         k_means = faiss.Kmeans(
             points_nd.shape[1], count, niter=15, seed=self._seed, min_points_per_centroid=1
         )
         k_means.train(points_nd)
-        return k_means.centroids
+        return cast(F32, k_means.centroids)
 
 
 def _members(word_n: I64) -> Iterator[tuple[int, I64]]:
