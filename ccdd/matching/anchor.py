@@ -5,16 +5,22 @@ from dataclasses import dataclass
 import numpy as np
 
 from ccdd.arrays import F32, F64
-from ccdd.matching.alignment import align, align_from_afar
+from ccdd.index.catalogue import Reference
+from ccdd.matching.alignment import IDENTITY, align, align_from_afar
 from ccdd.matching.comparison import Trust, activity, agreement
 from ccdd.matching.maps import Proxy, query_map, visible_mask
-from ccdd.matching.placement import is_plausible
+from ccdd.matching.placement import CORNERS, is_plausible, project, visible_share
 from ccdd.matching.proposer import Candidate
 from ccdd.video.picture import Picture
 
 MIN_VISIBLE_SHARE = 0.12
-MIN_CORRELATION = 0.2
-WALK_S, WALK_STEP_S = 1.0, 0.12
+MIN_CORRELATION = 0.25
+MIN_TRUSTED_SHARE = 0.45
+MIN_MOVING_AGREEMENT = 0.4
+WALK_S, LONGEST_WALK_S, WALK_STEP_S = 1.0, 8.0, 0.12
+# In a pan or a scroll, many moments fit equally well, each shifted. The one that shows most is likeliest.
+VISIBILITY_BONUS = 0.15
+REWARP_SHIFT = 0.02
 SWEEP_S, SWEEP_STEP_S, SWEEP_LEG_S = 12.0, 0.12, 2.0
 # Below this share of the best correlation, the reference has moved on to another scene.
 SAME_SCENE_SHARE = 0.6
@@ -37,9 +43,24 @@ class Anchor:
     """Over the trusted parts, counting most where the reference changes."""
     moving_agreement: float
     """The same over all visible parts."""
+    at_edge: bool
+    """It marks where a still begins or ends."""
+
+    @property
+    def reference(self) -> Reference:
+        return self.proxy.reference
+
+    @property
+    def reference_s(self) -> float:
+        return self.proxy.middle_s(self.frame)
+
+    @property
+    def is_promising(self) -> bool:
+        """Whether it is worth rewinding for."""
+        return self.trusted_share >= MIN_TRUSTED_SHARE and self.moving_agreement >= MIN_MOVING_AGREEMENT
 
     @classmethod
-    def at(cls, proxy: Proxy, picture: Picture, frame: int, placement: F64) -> "Anchor":
+    def at(cls, proxy: Proxy, picture: Picture, frame: int, placement: F64, *, at_edge: bool = False) -> "Anchor":
         query, visible = (
             query_map(picture.grey, placement, proxy.size_px),
             visible_mask(placement, proxy.size_px),
@@ -50,54 +71,78 @@ class Anchor:
         trusted, moving = (
             agreement(query[None], reference[None], w).item() for w in (weight * trust.weight_hw, weight)
         )
-        return cls(proxy, picture, frame, placement, trust, trust.share(visible), trusted, moving)
+        return cls(proxy, picture, frame, placement, trust, trust.share(visible), trusted, moving, at_edge)
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class _Fit:
+    """A query map, made with `base`, and the correction that lays it on a reference frame."""
+
+    frame: int
+    base: F64
+    query: F32
+    visible: F32
+    correction: F64
+    correlation: float
+    merit: float
+
+    @property
+    def placement(self) -> F64:
+        return self.base @ self.correction
 
 
 def find_anchor(proxy: Proxy, picture: Picture, candidate: Candidate) -> Anchor | None:
-    placement, frame = candidate.placement, proxy.frame_at(candidate.reference_s)
-    visible = visible_mask(placement, proxy.size_px)
-    if visible.mean() < MIN_VISIBLE_SHARE:
+    if visible_share(candidate.placement) < MIN_VISIBLE_SHARE:
         return None
-    query = query_map(picture.grey, placement, proxy.size_px)
-    correction, correlation = align_from_afar(proxy.map(frame), query, visible)
-    frame, correction, correlation = _walk(
-        proxy, query, visible, frame, correction, correlation, WALK_S, WALK_STEP_S
-    )
-    placement = placement @ correction
-    if correlation < MIN_CORRELATION or not is_plausible(placement):
+    fit = _fit(proxy, picture, proxy.frame_at(candidate.reference_s), candidate.placement, None)
+    fit = fit and _walk(proxy, picture, fit, WALK_S, WALK_STEP_S)
+    if fit is None or fit.correlation < MIN_CORRELATION:
         return None
-    query, visible = query_map(picture.grey, placement, proxy.size_px), visible_mask(placement, proxy.size_px)
-    if correlation < CERTAIN_CORRELATION:
-        frame = _sweep(proxy, query, visible, frame)
-    correction, correlation = align(proxy.map(frame)[None], query[None], visible)
-    frame, correction, _ = _walk(proxy, query, visible, frame, correction, correlation, WALK_STEP_S, 0.0)
-    placement = placement @ correction
-    return Anchor.at(proxy, picture, frame, placement) if is_plausible(placement) else None
+    fit = _fit(proxy, picture, fit.frame, fit.placement, None) or fit
+    if fit.correlation < CERTAIN_CORRELATION:
+        frame = _sweep(proxy, fit.query, fit.visible, fit.frame)
+        if frame != fit.frame and (swept := _fit(proxy, picture, frame, fit.placement, fit)):
+            fit = max(fit, swept, key=lambda fit: fit.merit)
+    fit = _walk(proxy, picture, fit, WALK_STEP_S, 0.0)
+    if visible_share(fit.placement) < MIN_VISIBLE_SHARE:
+        return None
+    return Anchor.at(proxy, picture, fit.frame, fit.placement)
 
 
-def _walk(
-    proxy: Proxy,
-    query: F32,
-    visible: F32,
-    frame: int,
-    start: F64,
-    correlation: float,
-    reach_s: float,
-    step_s: float,
-) -> tuple[int, F64, float]:
-    """Step through the reference both ways, following its camera: the keyframes were taken at different times."""
-    best = (frame, start, correlation)
-    step = proxy.frames_in(step_s)
+def _fit(proxy: Proxy, picture: Picture, frame: int, placement: F64, near: _Fit | None) -> _Fit | None:
+    """Align with one frame. A fit that is `near` lends its query map, unless the placement has left it behind."""
+    if near and np.abs(project(near.correction, CORNERS) - CORNERS).max() < REWARP_SHIFT:
+        base, query, visible, start = near.base, near.query, near.visible, near.correction
+    else:
+        base, start = placement, IDENTITY
+        query, visible = query_map(picture.grey, base, proxy.size_px), visible_mask(base, proxy.size_px)
+    if near:
+        correction, correlation = align(proxy.map(frame)[None], query[None], visible, start, steps=3)
+    else:
+        correction, correlation = align_from_afar(proxy.map(frame), query, visible)
+    if not is_plausible(base @ correction):
+        return None
+    merit = correlation * (1 + VISIBILITY_BONUS * visible_share(base @ correction))
+    return _Fit(frame, base, query, visible, correction, correlation, merit)
+
+
+def _walk(proxy: Proxy, picture: Picture, start: _Fit, reach_s: float, step_s: float) -> _Fit:
+    """Step through the reference both ways, following its camera, until `reach_s` brings nothing better.
+
+    The two sides' keyframes were taken at different times, so the proposed placement includes camera motion.
+    """
+    best, step = start, proxy.frames_in(step_s)
     for direction in (-1, 1):
-        correction = start
-        for distance in range(step, proxy.frames_in(reach_s) + 1, step):
-            if not 0 <= (at := frame + direction * distance) <= proxy.last_frame:
+        fit: _Fit | None = start
+        last_gain = start.frame
+        while fit and fit.correlation >= SAME_SCENE_SHARE * best.correlation:
+            frame = min(max(fit.frame + direction * step, 0), proxy.last_frame)
+            too_far = abs(frame - start.frame) > proxy.frames_in(LONGEST_WALK_S)
+            if frame == fit.frame or too_far or abs(frame - last_gain) > proxy.frames_in(reach_s):
                 break
-            correction, correlation = align(proxy.map(at)[None], query[None], visible, correction, steps=3)
-            if correlation > best[2]:
-                best = (at, correction, correlation)
-            elif correlation < SAME_SCENE_SHARE * best[2]:
-                break
+            fit = _fit(proxy, picture, frame, fit.placement, fit)
+            if fit and fit.merit > best.merit:
+                best, last_gain = fit, frame
     return best
 
 

@@ -13,7 +13,7 @@ DISTRUSTED_BELOW, TRUSTED_ABOVE = 0.25, 0.6
 TRUST_MEMORY_S = 3.0
 # Mean squares of maps: a textured area has about 0.5. Below these, there is no picture or no change.
 FLAT_ENERGY = 0.01
-STILL_ENERGY = 0.02
+STILL_ENERGY = 0.03
 CHANGE_LAG_S = 0.3
 
 
@@ -54,9 +54,8 @@ def _moments(query_khw: F32, reference_khw: F32) -> F32:
 
 def activity(reference_khw: F32) -> F32:
     """A weight that is large where the reference changes: a logo or a studio agrees everywhere else."""
-    return blur(reference_khw[:: 1 + len(reference_khw) // 16].var(axis=0), 1.0) + np.float32(
-        STILL_ENERGY / 2
-    )
+    variance = reference_khw[:: 1 + len(reference_khw) // 16].var(axis=0)
+    return blur(variance, 1.0) + np.float32(FLAT_ENERGY)
 
 
 def agreement(query_nhw: F32, reference_mhw: F32, weight_hw: F32) -> F32:
@@ -88,7 +87,7 @@ class SharedChange:
     changing_s: float = 0.0
     """For how long the reference changes."""
     correlated_s: float = 0.0
-    repeated_s: float = 0.0
+    """The same time, each moment weighted by the correlation of the two sides' changes."""
 
     @classmethod
     def measure(cls, query_khw: F32, reference_khw: F32, time_s_k: F64, weight_hw: F32) -> Self:
@@ -101,19 +100,10 @@ class SharedChange:
         shared = _products(query, reference, weight_hw)
         query_energy, reference_energy = energy(query, weight_hw) + 1e-6, energy(reference, weight_hw) + 1e-6
         weight_s = min(step_s, CHANGE_LAG_S) * reference_energy**2 / (reference_energy**2 + STILL_ENERGY**2)
-        correlation = shared / np.sqrt(query_energy * reference_energy)
-        return cls(
-            float(weight_s.sum()),
-            float(weight_s @ correlation),
-            float(weight_s @ np.minimum(shared / reference_energy, 1)),
-        )
+        return cls(float(weight_s.sum()), float(weight_s @ (shared / np.sqrt(query_energy * reference_energy))))
 
     def __add__(self, other: "SharedChange") -> "SharedChange":
-        return SharedChange(
-            self.changing_s + other.changing_s,
-            self.correlated_s + other.correlated_s,
-            self.repeated_s + other.repeated_s,
-        )
+        return SharedChange(self.changing_s + other.changing_s, self.correlated_s + other.correlated_s)
 
     @property
     def correlation(self) -> float:

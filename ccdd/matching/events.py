@@ -1,6 +1,6 @@
 """What the detector reports."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, Self
 
 from ccdd.arrays import F64
@@ -44,6 +44,16 @@ class Copy:
             placement=tuple(
                 (round(x, 3), round(y, 3)) for x, y in places.project(placement, places.CORNERS).tolist()
             ),
+        )
+
+    def spanning(self, start_s: float, end_s: float) -> Self:
+        """This copy with other ends in the query, and its ends in the reference moved along."""
+        return replace(
+            self,
+            query_start=round(start_s, 3),
+            query_end=round(end_s, 3),
+            reference_start=round(max(0.0, self.reference_start + (start_s - self.query_start) * self.speed), 3),
+            reference_end=round(self.reference_end + (end_s - self.query_end) * self.speed, 3),
         )
 
 

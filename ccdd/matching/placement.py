@@ -18,6 +18,8 @@ FREER_MODEL_GAIN = 1.15
 SMALLEST_AREA, LARGEST_AREA = 0.015, 24.0
 MAX_FORESHORTENING = 2.0
 SAME_PLACE_OVERLAP = 0.5
+# A little larger than the picture, since OpenCV mishandles edges that coincide.
+_QUERY_OUTLINE = (CORNERS * 1.0006 - 0.0003).astype(np.float32)
 
 
 def to_pixels(size_px: tuple[int, int]) -> F64:
@@ -50,6 +52,12 @@ def same_place(first: F64, second: F64) -> bool:
     outlines = _outline(first), _outline(second)
     shared, _ = cv2.intersectConvexConvex(*outlines)
     return shared > SAME_PLACE_OVERLAP * min(map(cv2.contourArea, outlines))
+
+
+def visible_share(placement: F64) -> float:
+    """How much of the reference lies within the query's picture."""
+    outline = _outline(placement)
+    return cv2.intersectConvexConvex(outline, _QUERY_OUTLINE)[0] / cv2.contourArea(outline)
 
 
 def covers(placement: F64, query_fractions_n2: F64) -> Bool:

@@ -34,8 +34,13 @@ class Candidate:
     reference_s: float
     slope: float
     placement: F64
-    matches: int
+    matched_m2: F32
+    """Where its matches lie, in fractions of the reference's picture."""
     similarity: float
+
+    @property
+    def matches(self) -> int:
+        return len(self.matched_m2)
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -130,7 +135,8 @@ class Proposer:
         place = placement.to_fractions(signature.size_px) @ fitted[0] @ placement.to_pixels(reference.size_px)
         if not placement.is_plausible(place):
             return None
-        return Candidate(reference, pair.hit.keyframe.time_s, slope, place, fitted[1], pair.similarity)
+        matched = pair.reference_xy_m2 / np.array(reference.size_px, np.float32)
+        return Candidate(reference, pair.hit.keyframe.time_s, slope, place, matched, pair.similarity)
 
 
 def mutual_nearest(first_nd: F32, second_md: F32) -> tuple[I64, I64]:

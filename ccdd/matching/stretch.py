@@ -15,6 +15,7 @@ from ccdd.video.picture import Picture
 
 # Frame rates are converted by holding frames, so a copy's frames stray this far from its line.
 SLACK_S = 0.14
+REACH_S = 0.6
 MIN_FOLLOWED_CORRELATION = 0.3
 
 
@@ -68,7 +69,7 @@ class Laid:
 class Stretch:
     """Each laid picture's agreement with the reference frames within `reach_s` of a line."""
 
-    def __init__(self, proxy: Proxy, laid: Laid, line: Line, trust: Trust, reach_s: float) -> None:
+    def __init__(self, proxy: Proxy, laid: Laid, line: Line, trust: Trust, reach_s: float = REACH_S) -> None:
         self.laid = laid
         self._proxy = proxy
         time_s, reach = laid.time_s_k, proxy.frames_in(reach_s)
@@ -83,11 +84,8 @@ class Stretch:
         self.rows = Rows(time_s, on_line - reach, np.take_along_axis(matrix, band, axis=1))
 
     def agreement(self, line: Line) -> F32:
-        """Each picture's agreement with its frame on the line, give or take the slack."""
-        slack = self._proxy.frames_in(SLACK_S)
-        columns = (self._frames(line) - self.rows.first_frame_n)[:, None] + np.arange(-slack, slack + 1)
-        columns = columns.clip(0, self.rows.agreement_nb.shape[1] - 1)
-        return np.take_along_axis(self.rows.agreement_nb, columns, axis=1).max(axis=1)
+        """Each picture's agreement with the frame that it is paired with."""
+        return np.take_along_axis(self.rows.agreement_nb, self._columns(line)[:, None], axis=1)[:, 0]
 
     def detail(self, line: Line) -> F32:
         """From 0 to 1, how much each pair of frames shows: two flat pictures agree, but prove nothing."""
@@ -97,18 +95,24 @@ class Stretch:
         return most / (most + 4 * FLAT_ENERGY)
 
     def paired(self, line: Line) -> F32:
-        """The reference's maps on the line."""
-        return self._reference_mhw[
-            (self._frames(line) - self._first_frame).clip(0, len(self._reference_mhw) - 1)
-        ]
+        """For each picture, the reference's map that it agrees with best, within the slack of the line."""
+        return self._reference_mhw[self.rows.first_frame_n + self._columns(line) - self._first_frame]
 
-    def shared_change(self, line: Line, part: slice, trust: Trust) -> SharedChange:
-        query, reference = self.laid.maps_khw[part], self.paired(line)[part]
-        weight = self.visible_hw * trust.weight_hw * activity(reference)
-        self.dbg = SharedChange.measure(
-            query, reference, self.rows.time_s_n[part], self.visible_hw * activity(reference)
-        )
-        return SharedChange.measure(query, reference, self.rows.time_s_n[part], weight)
+    def shared_change(self, line: Line, part: slice, trust: Trust) -> tuple[SharedChange, SharedChange]:
+        """Over the trusted parts of the picture, and over all that is visible."""
+        query, reference, time_s = self.laid.maps_khw[part], self.paired(line)[part], self.rows.time_s_n[part]
+        weight = self.visible_hw * activity(reference)
+        trusted = SharedChange.measure(query, reference, time_s, weight * trust.weight_hw)
+        return trusted, SharedChange.measure(query, reference, time_s, weight)
+
+    def _columns(self, line: Line) -> I64:
+        slack = self._proxy.frames_in(SLACK_S * max(1.0, line.speed))
+        strays = np.arange(-slack, slack + 1)
+        columns = (self._frames(line) - self.rows.first_frame_n)[:, None] + strays
+        columns = columns.clip(0, self.rows.agreement_nb.shape[1] - 1)
+        # Where the pictures cannot tell, noise must not choose.
+        merits = np.take_along_axis(self.rows.agreement_nb, columns, axis=1) - 1e-3 * np.abs(strays)
+        return columns[np.arange(len(columns)), merits.argmax(axis=1)]
 
     def _frames(self, line: Line) -> I64:
         return np.floor((line.offset_s + line.speed * self.laid.time_s_k) * self._proxy.fps).astype(np.int64)

@@ -1,52 +1,42 @@
 """The dense proof: a track grows from an anchor in both directions, for as long as the frames agree."""
 
 import copy
-import logging
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Protocol
 
 import numpy as np
 
-from ccdd.arrays import F32, F64
+from ccdd.arrays import F64, Bool
 from ccdd.matching import line as lines
 from ccdd.matching.alignment import align, align_from_afar
 from ccdd.matching.anchor import Anchor
-from ccdd.matching.comparison import SharedChange, Trust
+from ccdd.matching.comparison import Trust
 from ccdd.matching.events import Copy
-from ccdd.matching.line import Line, Rows
+from ccdd.matching.evidence import Evidence
+from ccdd.matching.line import Line
+from ccdd.matching.opening import following_gains, open_window, would_move
 from ccdd.matching.placement import is_plausible
-from ccdd.matching.stretch import Laid, Stretch
+from ccdd.matching.rewinding import STEP_S, Rewinder, pictures_after, pictures_before
+from ccdd.matching.stretch import REACH_S, Laid, Stretch
 from ccdd.video.picture import Picture
 
-log = logging.getLogger(__name__)
-
 OPENING_S = 1.4
-OPENING_REACH_S = 2.2
-STEP_S = 1.6
-REACH_S = 0.6
 # A longer run of other pictures ends the copy.
 LONGEST_GAP_S = 0.8
 # Frames that agree less than this share of the track's usual level show something else.
 FLOOR_SHARE = 0.45
 MIN_FLOOR = 0.2
-# Following the placement must remove this share of the disagreement, or the camera is taken to be fixed.
-SHAKE_GAIN = 0.25
 SHORTEST_DOUBT_S = 0.4
-MIN_CONTINUED_CHANGE = 0.3
-
-
-class Rewinder(Protocol):
-    def between(self, start_s: float, end_s: float) -> Sequence[Picture]:
-        """Every picture that begins in [start_s, end_s) and is still within reach, in order."""
+MIN_CONTINUED_CHANGE = 0.4
+# A keyframe teaches the trust as much as this length of frames would.
+KEYFRAME_WORTH_S = 0.3
 
 
 @dataclass(slots=True)
 class End:
     """One end of a track, and what is known of the copy there."""
 
-    direction: int
     picture: Picture
     """The outermost picture that belongs to the copy."""
     placement: F64
@@ -54,8 +44,6 @@ class End:
     level: float
     """The usual agreement."""
     closed: bool = False
-    scene_goes_on: bool = False
-    """It was closed although the same scene goes on beyond it."""
 
     @property
     def floor(self) -> float:
@@ -63,234 +51,170 @@ class End:
 
     @property
     def doubt_level(self) -> float:
-        """Less agreement than this is too little for the noise seen so far: the scene may be the same, the moment not."""
+        """Less than this is too little for the noise so far: the scene may be the same, and the moment not."""
         return max(self.floor, self.level - 1.5 * (1 - self.level) - 0.06)
 
 
 class Track:
-    def __init__(self, anchor: Anchor, rewinder: Rewinder, earliest_s: float, now_s: float) -> None:
-        self.proxy = proxy = anchor.proxy
+    def __init__(self, anchor: Anchor, rewinder: Rewinder, now_s: float) -> None:
+        """Compare the frames around the anchor, up to and including the one at `now_s`."""
         self.anchor = anchor
+        self.reference = anchor.proxy.reference
+        self.evidence = Evidence()
+        self.in_doubt = False
+        self._proxy = anchor.proxy
         self._rewinder = rewinder
-        self._earliest_s = earliest_s
-        self._shaky = False
-        self._gap_pending = False
-        self.change = self.raw = SharedChange()
-        self.line = Line.through(anchor.picture.middle_s, proxy.middle_s(anchor.frame), 1.0)
-        self.placement = anchor.placement
-        self.head = End(1, anchor.picture, anchor.placement, anchor.trust, anchor.agreement)
-        self._open(now_s)
+        self._head = head = End(anchor.picture, anchor.placement, anchor.trust, anchor.agreement)
+        before = pictures_before(rewinder, anchor.picture, OPENING_S)
+        pictures = [*before[::-1], anchor.picture, *pictures_after(rewinder, anchor.picture, now_s, OPENING_S)]
+        opening = open_window(anchor, pictures, head.floor)
+        stretch, self.line, self._shaky = opening.stretch, opening.line, opening.shaky
+        self._rows = stretch.rows[:0]
+
+        def around_anchor(floor: float) -> slice:
+            credit, at = self._credit(stretch, self.line, floor), len(before)
+            return slice(at - _best_count(credit[:at][::-1]), at + 1 + _best_count(credit[at + 1 :]))
+
+        head.level = float(np.median(stretch.agreement(self.line)[around_anchor(head.floor)]))
+        part = around_anchor(head.doubt_level)
+        self._accept(head, stretch, part)
+        placement = stretch.laid.placements[part.start] if self._shaky else head.placement
+        self._tail = End(pictures[part.start], placement, copy.deepcopy(head.trust), head.level)
 
     @property
     def start_s(self) -> float:
-        return self.tail.picture.time_s
+        return self._tail.picture.time_s
 
     @property
     def end_s(self) -> float:
-        return self.head.picture.end_s
+        return self._head.picture.end_s
 
     @property
-    def trusted_share(self) -> float:
-        return self._trusted_s / self._compared_s
+    def placement(self) -> F64:
+        return self._head.placement
 
     @property
-    def agreement(self) -> float:
-        return self._agreed_s / self._compared_s
+    def closed(self) -> bool:
+        return self._head.closed
+
+    @property
+    def proved(self) -> bool:
+        return self.evidence.proves(self._shaky)
+
+    @property
+    def refuted(self) -> bool:
+        return self.evidence.refutes()
 
     def copy(self) -> Copy:
-        return Copy.along(
-            self.proxy.reference, self.line, self.start_s, self.end_s, self.placement, self.change.correlation
-        )
+        return Copy.along(self.reference, self.line, self.start_s, self.end_s, self.placement, self.evidence.score)
 
-    def extend_back(self) -> None:
-        while not self.tail.closed:
-            edge_s = self.tail.picture.time_s
-            pictures = self._rewinder.between(max(edge_s - STEP_S, self._earliest_s), edge_s)
-            pictures = (
-                pictures or self._rewinder.between(max(edge_s - 4 * STEP_S, self._earliest_s), edge_s)[-1:]
-            )
-            self.tail.closed = not pictures or not self._step(self.tail, pictures[::-1])
+    def abandon(self) -> None:
+        self._head.closed = True
 
-    def extend(self, now_s: float) -> None:
-        """Compare every frame up to now."""
-        while not self.head.closed:
-            edge_s = math.nextafter(self.head.picture.time_s, math.inf)
-            pictures = self._rewinder.between(edge_s, min(edge_s + STEP_S, now_s))
-            pictures = pictures or self._rewinder.between(edge_s, min(edge_s + 4 * STEP_S, now_s))[:1]
-            if not pictures or not self._step(self.head, pictures):
-                self.head.closed |= now_s > edge_s + STEP_S and (
-                    bool(pictures) or now_s > edge_s + 4 * STEP_S
-                )
+    def extend_back(self, *, while_unrefuted: bool) -> None:
+        while not (self._tail.closed or (while_unrefuted and self.refuted)):
+            pictures = pictures_before(self._rewinder, self._tail.picture)
+            self._tail.closed = not pictures or not self._step(self._tail, pictures)
+
+    def advance(self, keyframe: Picture | None, *, dense: bool) -> None:
+        """Move the end up to this keyframe, or to the end of the video. Frames between are compared if need be."""
+        if keyframe and not dense and self._follow(keyframe):
+            return
+        now_s = keyframe.time_s if keyframe else math.inf
+        while not self.closed and (pictures := pictures_after(self._rewinder, self._head.picture, now_s)):
+            count = self._step(self._head, pictures)
+            self.in_doubt = count < len(pictures)
+            # Pictures that do not belong are looked at again with the next keyframe, if they are only a few.
+            if not count:
+                self._head.closed |= pictures[-1].end_s - self.end_s >= LONGEST_GAP_S
                 return
+        self._head.closed |= self._head.picture.time_s < now_s
 
-    def follow(self, keyframe: Picture) -> bool:
-        """Move the end up to this keyframe, if it alone leaves no doubt."""
-        head = self.head
+    def _follow(self, keyframe: Picture) -> bool:
+        """Whether the keyframe alone leaves no doubt that the copy goes on."""
+        head, proxy = self._head, self._proxy
         if keyframe.time_s <= head.picture.time_s:
             return True
-        if self._gap_pending or not self._within_reference([keyframe]):
+        if self.closed or self.in_doubt or not self._inside(self.line, np.array([keyframe.middle_s])):
             return False
-        laid = Laid.fixed(self.proxy, [keyframe], head.placement)
+        stretch = Stretch(proxy, Laid.fixed(proxy, [keyframe], head.placement), self.line, head.trust)
         if self._shaky:
-            stretch = Stretch(self.proxy, laid, self.line, head.trust, REACH_S)
-            correction, _ = align_from_afar(
-                stretch.paired(self.line)[0], laid.maps_khw[0], stretch.visible_hw
-            )
+            correction, _ = align_from_afar(stretch.paired(self.line)[0], stretch.laid.maps_khw[0], stretch.visible_hw)
             if not is_plausible(head.placement @ correction):
                 return False
-            laid = Laid.fixed(self.proxy, [keyframe], head.placement @ correction)
-        stretch = Stretch(self.proxy, laid, self.line, head.trust, REACH_S)
+            stretch = Stretch(proxy, Laid.fixed(proxy, [keyframe], head.placement @ correction), self.line, head.trust)
         agreed = stretch.agreement(self.line)[0]
-        if agreed < head.doubt_level or stretch.rows.agreement_nb.max() > agreed + 0.2 * (1 - agreed):
+        better_elsewhere = stretch.rows.agreement_nb.max() > agreed + 0.2 * (1 - agreed) + 0.005
+        # Black agrees with any black.
+        if agreed < head.doubt_level or better_elsewhere or stretch.detail(self.line)[0] < 0.5:
             return False
-        head.picture, head.placement = keyframe, laid.placements[0]
-        head.trust.learn(laid.maps_khw, stretch.paired(self.line), 0.3)
-        self._rows = (self._rows + stretch.rows).thinned()
-        self.line = lines.refit(self._rows, self.proxy.fps, head.floor, self.line, 0.1)
+        head.picture, head.placement = keyframe, stretch.laid.placements[0]
+        head.trust.learn(stretch.laid.maps_khw, stretch.paired(self.line), KEYFRAME_WORTH_S)
+        self._refit(stretch.rows, head)
         return True
 
-    def _open(self, now_s: float) -> None:
-        """Find the line in a window around the anchor, and how far within it the copy goes."""
-        proxy, anchor, head = self.proxy, self.anchor, self.head
-        at_s = anchor.picture.time_s
-        before = self._rewinder.between(max(at_s - OPENING_S, self._earliest_s), at_s)
-        after = self._rewinder.between(math.nextafter(at_s, math.inf), min(at_s + OPENING_S, now_s))
-        pictures, middle = [*before, anchor.picture, *after], len(before)
-        laid = Laid.fixed(proxy, pictures, anchor.placement)
-        wide = Stretch(proxy, laid, self.line, head.trust, OPENING_REACH_S)
-        self.line = lines.search(
-            wide.rows, proxy.fps, head.floor, anchor.picture.middle_s, proxy.middle_s(anchor.frame), 0.8
-        )
-        stretch = Stretch(proxy, laid, self.line, head.trust, REACH_S)
-        if self._would_move(stretch, head):
-            line = self.line
-            for _ in range(2):
-                back = Laid.followed(proxy, pictures[middle::-1], anchor.placement, line, head.trust)
-                ahead = Laid.followed(proxy, pictures[middle:], anchor.placement, line, head.trust)
-                followed = Stretch(proxy, back[:0:-1] + ahead, line, head.trust, REACH_S)
-                line = lines.refit(followed.rows, proxy.fps, head.floor, line, REACH_S)
-            if _gains(followed.agreement(line), stretch.agreement(self.line), head.floor):
-                self._shaky, self.line, stretch = True, line, followed
-        agreed, credit = stretch.agreement(self.line), self._credit(stretch, head.floor)
-        part = slice(
-            middle - _best_count(credit[:middle][::-1]), middle + 1 + _best_count(credit[middle + 1 :])
-        )
-        head.level = float(np.median(agreed[part]))
-        credit = self._credit(stretch, head.doubt_level)
-        part = slice(
-            middle - _best_count(credit[:middle][::-1]), middle + 1 + _best_count(credit[middle + 1 :])
-        )
-        self._rows = stretch.rows[:0]
-        self._compared_s = self._agreed_s = self._trusted_s = 1e-9
-        self._accept(head, stretch, part)
-        self.placement = head.placement if not self._shaky else anchor.placement
-        placement = stretch.laid.placements[part.start] if self._shaky else head.placement
-        self.tail = End(-1, pictures[part.start], placement, copy.deepcopy(head.trust), head.level)
-
-    def _step(self, end: End, pictures: Sequence[Picture]) -> bool:
-        """Take as many of these pictures as belong to the copy. Returns whether there were any."""
-        proxy = self.proxy
-        if not self._within_reference(pictures[:1]):
+    def _step(self, end: End, pictures: Sequence[Picture]) -> int:
+        """Take as many of these pictures as belong to the copy, and return how many."""
+        proxy, line = self._proxy, self.line
+        if not self._inside(line, np.array([pictures[0].middle_s])):
             end.closed = True
-            return False
-        laid = (
-            Laid.followed(proxy, pictures, end.placement, self.line, end.trust)
-            if self._shaky
-            else Laid.fixed(proxy, pictures, end.placement)
-        )
-        stretch = Stretch(proxy, laid, self.line, end.trust, REACH_S)
-        line = lines.refit(self._rows + stretch.rows, proxy.fps, end.floor, self.line, REACH_S / 2)
-        if (
-            not self._shaky
-            and stretch.agreement(line).min() < end.doubt_level
-            and self._would_move(stretch, end)
-        ):
-            followed = Stretch(
-                proxy,
-                Laid.followed(proxy, pictures, end.placement, line, end.trust),
-                line,
-                end.trust,
-                REACH_S,
-            )
-            if _gains(followed.agreement(line), stretch.agreement(line), end.floor):
+            return 0
+
+        def lay(shaky: bool) -> Stretch:
+            if shaky:
+                return Stretch(proxy, Laid.followed(proxy, pictures, end.placement, line, end.trust), line, end.trust)
+            return Stretch(proxy, Laid.fixed(proxy, pictures, end.placement), line, end.trust)
+
+        stretch = lay(self._shaky)
+        line = lines.refit(self._rows + stretch.rows, proxy.fps, end.floor, line, REACH_S / 2)
+        if not self._shaky and stretch.agreement(line).min() < end.doubt_level and would_move(stretch, line, end.floor):
+            followed = lay(shaky=True)
+            if following_gains(followed.agreement(line), stretch.agreement(line), end.floor):
                 self._shaky, stretch = True, followed
-        earlier, self.line = self.line, line
-        count = _best_count(self._credit(stretch, end.floor))
-        sure = _best_count(self._credit(stretch, end.doubt_level)[:count])
-        durations_s = laid.duration_s_k
-        if durations_s[sure:count].sum() >= SHORTEST_DOUBT_S:
-            doubtful = stretch.shared_change(line, slice(sure, count), end.trust)
-            if doubtful.correlation < min(MIN_CONTINUED_CHANGE, self.change.correlation / 2):
-                count, end.scene_goes_on = sure, durations_s[sure:count].sum() >= LONGEST_GAP_S
-        log.debug(
-            "step %+d %.2f lvl %.2f sure %d count %d/%d %s %s",
-            end.direction,
-            pictures[0].time_s,
-            end.level,
-            sure,
-            count,
-            len(pictures),
-            line,
-            (stretch.agreement(line) * 100).astype(int).tolist(),
-        )
-        self.line = earlier
+        count = _best_count(self._credit(stretch, line, end.floor))
+        sure = _best_count(self._credit(stretch, line, end.doubt_level)[:count])
+        if stretch.laid.duration_s_k[sure:count].sum() >= SHORTEST_DOUBT_S:
+            doubtful, _ = stretch.shared_change(line, slice(sure, count), end.trust)
+            if doubtful.correlation < min(MIN_CONTINUED_CHANGE, self.evidence.trusted_change.correlation / 2):
+                count = sure
+                self.evidence.soft_ends += not count
         if count:
             self.line = line
             self._accept(end, stretch, slice(0, count))
-        end.closed = durations_s[count:].sum() >= LONGEST_GAP_S and count == 0
-        self._gap_pending = end is self.head and count < len(pictures)
-        return count > 0
+        return count
 
     def _accept(self, end: End, stretch: Stretch, part: slice) -> None:
-        laid, proxy = stretch.laid[part], self.proxy
-        self._rows = (self._rows + stretch.rows[part]).thinned()
-        self.line = lines.refit(self._rows, proxy.fps, end.floor, self.line, 0.1)
+        laid = stretch.laid[part]
+        self._refit(stretch.rows[part], end)
         paired, duration_s = stretch.paired(self.line)[part], float(laid.duration_s_k.sum())
         end.picture, end.placement = laid.pictures[-1], laid.placements[-1]
         end.trust.learn(laid.maps_khw, paired, duration_s)
-        if not self._shaky:
+        if not self._shaky and duration_s > STEP_S / 3:
             every = 1 + len(paired) // 6
             weight = stretch.visible_hw * (end.trust.weight_hw + np.float32(0.1))
             correction, _ = align(paired[::every].copy(), laid.maps_khw[::every].copy(), weight, steps=3)
-            if is_plausible(end.placement @ correction) and duration_s > 0.5:
+            if is_plausible(end.placement @ correction):
                 end.placement = end.placement @ correction
         weight_s = laid.duration_s_k * stretch.detail(self.line)[part]
-        agreed_s = float(weight_s @ stretch.agreement(self.line)[part])
-        end.level = (end.level * STEP_S + agreed_s) / (STEP_S + weight_s.sum())
-        self.change += stretch.shared_change(self.line, part, end.trust)
-        self.raw += stretch.dbg
-        self._compared_s += weight_s.sum()
-        self._agreed_s += agreed_s
-        self._trusted_s += weight_s.sum() * end.trust.share(stretch.visible_hw)
+        compared_s, agreed_s = float(weight_s.sum()), float(weight_s @ stretch.agreement(self.line)[part])
+        end.level = (end.level * STEP_S + agreed_s) / (STEP_S + compared_s)
+        changes = stretch.shared_change(self.line, part, end.trust)
+        self.evidence.add(compared_s, agreed_s, end.trust.share(stretch.visible_hw), *changes)
 
-    def _credit(self, stretch: Stretch, floor: float) -> F64:
+    def _refit(self, rows: lines.Rows, end: End) -> None:
+        self._rows = (self._rows + rows).thinned()
+        self.line = lines.refit(self._rows, self._proxy.fps, end.floor, self.line, 0.1)
+
+    def _credit(self, stretch: Stretch, line: Line, floor: float) -> F64:
         """What each picture adds to the case for the copy going on."""
-        credit = (stretch.agreement(self.line) - floor) * (stretch.detail(self.line) + 0.01)
-        return np.where(self._inside(stretch.laid.time_s_k), credit, -np.inf)
+        credit = (stretch.agreement(line) - floor) * (stretch.detail(line) + 0.01)
+        return np.where(self._inside(line, stretch.laid.time_s_k), credit, -np.inf)
 
-    def _inside(self, time_s_k: F64) -> F64:
-        reference_s = self.line.offset_s + self.line.speed * time_s_k
-        return (reference_s >= -0.01) & (reference_s <= self.proxy.reference.seconds + 0.01)
-
-    def _within_reference(self, pictures: Sequence[Picture]) -> bool:
-        return bool(self._inside(np.array([picture.middle_s for picture in pictures])).all())
-
-    def _would_move(self, stretch: Stretch, end: End) -> bool:
-        """Whether some picture fits clearly better once moved: a quick test before following them all."""
-        paired, weight = stretch.paired(self.line), stretch.visible_hw
-        for k in range(0, len(paired), 1 + len(paired) // 6):
-            pair = paired[k][None], stretch.laid.maps_khw[k][None]
-            (_, before), (_, after) = align(*pair, weight, steps=0), align(*pair, weight, steps=4)
-            if after > end.floor and after - before > max(0.04, SHAKE_GAIN * (1 - before)):
-                return True
-        return False
+    def _inside(self, line: Line, time_s_k: F64) -> Bool:
+        reference_s = line.offset_s + line.speed * time_s_k
+        return (reference_s >= -0.01) & (reference_s <= self.reference.seconds + 0.01)
 
 
 def _best_count(credit_k: F64) -> int:
     """The length of the prefix with the most credit."""
     return int(np.append(0.0, credit_k.cumsum()).argmax())
-
-
-def _gains(followed_k: F32, fixed_k: F32, floor: float) -> bool:
-    shown = np.maximum(followed_k, fixed_k) > floor
-    return bool((followed_k - fixed_k)[shown].sum() > SHAKE_GAIN * (1 - fixed_k)[shown].sum())

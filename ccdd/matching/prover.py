@@ -1,0 +1,184 @@
+"""The costly half of matching: candidates to claims. It opens tracks, and settles which of them are copies."""
+
+import itertools
+import logging
+import math
+from dataclasses import dataclass
+
+from ccdd.arrays import F64
+from ccdd.errors import UnknownReferenceError
+from ccdd.index.catalogue import Reference
+from ccdd.matching.anchor import Anchor, find_anchor
+from ccdd.matching.events import Copy, CopyEvent
+from ccdd.matching.maps import Proxy, ProxyCache
+from ccdd.matching.placement import same_place
+from ccdd.matching.proposer import Candidate
+from ccdd.matching.refutations import Refutations
+from ccdd.matching.rewinding import Rewinder
+from ccdd.matching.searcher import Searcher
+from ccdd.matching.still import StillTrack, stands_still
+from ccdd.matching.track import Track
+from ccdd.video.picture import Picture
+
+log = logging.getLogger(__name__)
+DBG = []
+
+# With an anchor this good, the same keyframe's other candidates for that place have nothing to add.
+GOOD_AGREEMENT = 0.85
+SAME_LINE_S = 0.2
+SAME_START_S = 0.5
+# An ended copy waits this long at most for a track that may turn out to be its continuation.
+LONGEST_WAIT_S = 6.0
+
+AnyTrack = Track | StillTrack
+
+
+@dataclass(slots=True, eq=False)
+class _Claim:
+    """A proved track. Another track may take over its number and start, or cut its end short."""
+
+    number: int
+    track: AnyTrack
+    start_s: float = math.inf
+    end_s: float = math.inf
+
+    def copy(self) -> Copy:
+        copy = self.track.copy()
+        return copy.spanning(min(self.start_s, copy.query_start), min(self.end_s, copy.query_end))
+
+
+class Prover:
+    def __init__(self, searcher: Searcher, rewinder: Rewinder) -> None:
+        self._rewinder = rewinder
+        self._proxies = ProxyCache(searcher)
+        self._refutations = Refutations()
+        self._numbers = itertools.count()
+        # An anchor waits for the next keyframe, so that there are frames on both sides of it.
+        self._anchors: list[Anchor] = []
+        self._trials: list[AnyTrack] = []
+        self._claims: list[_Claim] = []
+        self._reported: list[AnyTrack] = []
+
+    def places(self, reference: Reference) -> list[F64]:
+        """Where this reference is being followed beyond doubt."""
+        tracks = (claim.track for claim in self._claims)
+        return [t.placement for t in tracks if t.reference == reference and not (t.in_doubt or t.closed)]
+
+    def advance(self, keyframe: Picture | None) -> list[CopyEvent]:
+        """Bring all tracks up to this keyframe, or to the end of the video."""
+        for claim in self._claims:
+            try:
+                claim.track.advance(keyframe, dense=False)
+            except UnknownReferenceError:
+                claim.track.abandon()
+        events = []
+        trials, self._trials = self._trials, []
+        self._anchors.sort(key=lambda anchor: -anchor.moving_agreement)
+        while trials or self._anchors:
+            try:
+                track = trials.pop(0) if trials else self._open(self._anchors.pop(0), keyframe)
+                events += self._try(track, keyframe) if track else []
+            except UnknownReferenceError as error:
+                log.debug("%s", error)
+        return events
+
+    def consider(self, keyframe: Picture, candidates: list[Candidate]) -> None:
+        for candidate in candidates:
+            rivals = (anchor for anchor in self._anchors if _compete(anchor, candidate))
+            settled = any(anchor.moving_agreement >= GOOD_AGREEMENT for anchor in rivals)
+            if settled or self._refutations.is_known_graphic(candidate, keyframe.time_s):
+                continue
+            try:
+                anchor = find_anchor(Proxy(self._proxies, candidate.reference), keyframe, candidate)
+            except UnknownReferenceError:
+                continue
+            if anchor:
+                DBG.append(dict(k='anchor', ref=candidate.reference.id, t=keyframe.time_s, rt=anchor.proxy.middle_s(anchor.frame), share=anchor.trusted_share, a=anchor.agreement, ma=anchor.moving_agreement, m=candidate.matches))
+                log.debug("%s", DBG[-1])
+            if not (anchor and anchor.is_promising):
+                self._refutations.note_failed_candidate(candidate, keyframe.time_s)
+            elif not self._refutations.is_known_look_alike(anchor):
+                self._anchors.append(anchor)
+
+    def release(self, now_s: float) -> list[CopyEvent]:
+        """End the claims that nothing may continue any more."""
+        events = []
+        for claim in list(self._claims):
+            track = claim.track
+            awaited = any(_compete(track, other) for other in [*self._anchors, *self._trials])
+            if now_s == math.inf or (track.closed and (not awaited or now_s > track.end_s + LONGEST_WAIT_S)):
+                self._claims.remove(claim)
+                self._reported = [old for old in self._reported if old.end_s > now_s - 60] + [track]
+                events.append(CopyEvent("ended", claim.number, claim.copy()))
+                self._dbg(track, True)
+        return events
+
+    def _open(self, anchor: Anchor, keyframe: Picture | None) -> AnyTrack | None:
+        at_s = anchor.picture.middle_s
+        claimed = [claim.track for claim in self._claims]
+        for track in [*claimed, *self._trials]:
+            if _compete(track, anchor) and track.end_s > at_s:
+                if isinstance(track, StillTrack):
+                    if not anchor.at_edge:
+                        return None
+                elif track in claimed or abs(track.line.reference_s(at_s) - anchor.reference_s) <= SAME_LINE_S:
+                    return None
+        if not anchor.at_edge and stands_still(anchor):
+            still = StillTrack(anchor, self._rewinder)
+            still.extend_back(while_unrefuted=True)
+            self._anchors += filter(None, [still.edge_anchor(at_head=False)])
+            return still
+        track = Track(anchor, self._rewinder, keyframe.time_s if keyframe else math.inf)
+        track.extend_back(while_unrefuted=True)
+        return track
+
+    def _try(self, track: AnyTrack, keyframe: Picture | None) -> list[CopyEvent]:
+        if isinstance(track, StillTrack) or not (track.proved or track.refuted):
+            track.advance(keyframe, dense=True)
+        events = []
+        if track.proved:
+            track.extend_back(while_unrefuted=False)
+            track.advance(keyframe, dense=False)
+            events = self._claim(track)
+        elif track.closed or track.refuted or keyframe is None:
+            self._refutations.note_failed_track(track.anchor)
+            self._dbg(track, False)
+        else:
+            self._trials.append(track)
+        if isinstance(track, StillTrack) and track.closed:
+            self._anchors += filter(None, [track.edge_anchor(at_head=True)])
+        return events
+
+    def _claim(self, track: AnyTrack) -> list[CopyEvent]:
+        """One place shows one copy of a reference at a time: a new track replaces, continues or follows the old."""
+        self._refutations.forget(track.reference)
+        self._trials = [trial for trial in self._trials if not _compete(trial, track) or trial.end_s > track.end_s]
+        for claim in self._claims:
+            old = claim.track
+            if not _compete(old, track) or track.start_s > old.end_s + SAME_START_S:
+                continue
+            if old.end_s >= track.end_s and old.start_s <= track.start_s + SAME_START_S:
+                return []
+            same_line = abs(old.line.reference_s(old.end_s) - track.line.reference_s(old.end_s)) <= SAME_LINE_S
+            if same_line or track.start_s <= old.start_s + SAME_START_S:
+                claim.track, claim.start_s, claim.end_s = track, claim.copy().query_start, math.inf
+                return []
+            claim.end_s = track.start_s
+            old.abandon()
+        claim = _Claim(next(self._numbers), track)
+        self._claims.append(claim)
+        return [CopyEvent("started", claim.number, claim.copy())]
+
+    def _dbg(self, track, ok):
+        d = dict(k='track', ref=track.reference.id, t=track.anchor.picture.time_s, s=track.start_s, e=track.end_s, rt=track.line.reference_s(track.anchor.picture.time_s), speed=track.line.speed, ok=ok, ma=track.anchor.moving_agreement)
+        if isinstance(track, Track):
+            v = track.evidence
+            d |= dict(score=v.score, cs=v.trusted_change.changing_s, c=v.trusted_change.correlation, raw=v.visible_change.correlation, a=v.agreement, share=v.trusted_share, shaky=track._shaky, soft=v.soft_ends)
+        else:
+            d |= dict(k='still', may=track._may_be_claimed, diff=__import__('ccdd.matching.still').matching.still.largest_difference(track._own, track._model, track._visible), ends=(track._tail.name, track._head.name), fr=track._frames)
+        DBG.append(d)
+        log.debug("%s", {k: round(float(v), 2) if isinstance(v, float) else v for k, v in d.items()})
+
+
+def _compete(first: AnyTrack | Anchor, second: AnyTrack | Anchor | Candidate) -> bool:
+    return first.reference == second.reference and same_place(first.placement, second.placement)

@@ -1,0 +1,196 @@
+"""Copies of footage that stands still. It has no change to share, so the pictures must agree everywhere."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from enum import Enum, auto
+
+import numpy as np
+
+from ccdd.arrays import F32, F64
+from ccdd.matching.alignment import align_from_afar
+from ccdd.matching.anchor import Anchor
+from ccdd.matching.comparison import agreement
+from ccdd.matching.events import Copy
+from ccdd.matching.line import Line
+from ccdd.matching.maps import Proxy, blur, query_map, visible_mask
+from ccdd.matching.placement import is_plausible
+from ccdd.matching.rewinding import STEP_S, Rewinder, pictures_after, pictures_before
+from ccdd.video.picture import Picture
+
+SHORTEST_S = 1.8
+# A still that goes on is claimed after this long; a shorter one only once both of its ends are known.
+LIVE_CLAIM_S = 10.0
+LONGEST_SEARCH_S = 600.0
+PROBE_S = 0.2
+# The largest local mean square by which a map may differ from an earlier one of the same video, and from the other side's.
+STILL_DIFFERENCE = 0.12
+COPY_DIFFERENCE = 0.3
+# A logo or a title on black is shared by too many videos.
+MIN_TEXTURED_SHARE = 0.3
+MIN_VISIBLE_SHARE = 0.25
+OTHER_SCENE_AGREEMENT = 0.45
+# A cut, fade or dissolve is over within this time. If the scene outlasts it, something in it has moved.
+TRANSITION_S = 1.2
+LENGTH_SLACK_S = 0.5
+
+
+class Ending(Enum):
+    OPEN = auto()
+    CUT = auto()
+    MOVED = auto()
+
+
+def largest_difference(first_hw: F32, second_hw: F32, visible_hw: F32) -> float:
+    return float(blur(visible_hw * (first_hw - second_hw) ** 2, 2.0).max())
+
+
+def still_frames(proxy: Proxy, frame: int, reach_s: float = LONGEST_SEARCH_S) -> range:
+    """The reference's frames around this one in which nothing moves."""
+    model, everywhere = proxy.map(frame), visible_mask(np.eye(3), proxy.size_px)
+
+    def last_alike(direction: int) -> int:
+        at = frame
+        for step in (proxy.frames_in(PROBE_S), 1):
+            while (
+                0 <= (ahead := at + direction * step) <= proxy.last_frame
+                and abs(ahead - frame) <= proxy.frames_in(reach_s)
+                and largest_difference(model, proxy.map(ahead), everywhere) <= STILL_DIFFERENCE
+            ):
+                at = ahead
+        return at
+
+    return range(last_alike(-1), last_alike(1) + 1)
+
+
+def stands_still(anchor: Anchor) -> bool:
+    return len(still_frames(anchor.proxy, anchor.frame, SHORTEST_S)) >= anchor.proxy.frames_in(SHORTEST_S)
+
+
+class StillTrack:
+    """Follows a query for as long as it shows one motionless reference picture."""
+
+    def __init__(self, anchor: Anchor, rewinder: Rewinder) -> None:
+        self.anchor = anchor
+        self.reference = anchor.proxy.reference
+        self.placement = anchor.placement
+        self.in_doubt = False
+        self._proxy = proxy = anchor.proxy
+        self._rewinder = rewinder
+        self._frames = still_frames(proxy, anchor.frame)
+        self._model = proxy.map(anchor.frame)
+        self._visible = visible_mask(anchor.placement, proxy.size_px)
+        self._first = self._last = anchor.picture
+        self._head = self._tail = Ending.OPEN
+        own = query_map(anchor.picture.grey, anchor.placement, proxy.size_px)
+        textured = blur(self._model**2, 2.0) > 0.05
+        self._agreement = agreement(own[None], self._model[None], self._visible).item()
+        self._may_be_claimed = (
+            largest_difference(own, self._model, self._visible) <= COPY_DIFFERENCE
+            and self._visible.mean() >= MIN_VISIBLE_SHARE
+            and np.average(textured, weights=self._visible) >= MIN_TEXTURED_SHARE
+        )
+        self._own = own
+
+    @property
+    def start_s(self) -> float:
+        return self._first.time_s
+
+    @property
+    def end_s(self) -> float:
+        return self._last.end_s
+
+    @property
+    def closed(self) -> bool:
+        return self._head is not Ending.OPEN
+
+    @property
+    def refuted(self) -> bool:
+        # A refuted still is followed on, cheaply, so that it is not examined anew at every keyframe.
+        return False
+
+    @property
+    def proved(self) -> bool:
+        length_s = self.end_s - self.start_s
+        ended = self._head is Ending.CUT and length_s >= SHORTEST_S
+        goes_on = self._head is Ending.OPEN and length_s >= LIVE_CLAIM_S
+        fits = length_s <= len(self._frames) / self._proxy.fps + LENGTH_SLACK_S or self._is_whole_shot()
+        return self._may_be_claimed and self._tail is Ending.CUT and (ended or goes_on) and fits
+
+    @property
+    def line(self) -> Line:
+        """Any line within the still frames is as good as another; this one stays near the anchor."""
+        first_s, last_s = self._frames.start / self._proxy.fps, self._frames.stop / self._proxy.fps
+        near_s = self._proxy.middle_s(self.anchor.frame) - (self.anchor.picture.middle_s - self.start_s)
+        return Line.through(self.start_s, max(first_s, min(near_s, last_s - (self.end_s - self.start_s))), 1.0)
+
+    def copy(self) -> Copy:
+        copy = Copy.along(self.reference, self.line, self.start_s, self.end_s, self.placement, self._agreement)
+        return replace(copy, reference_end=min(copy.reference_end, round(self._frames.stop / self._proxy.fps, 3)))
+
+    def abandon(self) -> None:
+        self._head = Ending.CUT
+
+    def edge_anchor(self, *, at_head: bool) -> Anchor | None:
+        """If the copy goes on past this end, the still ends together on both sides: that ties their clocks."""
+        picture, frame = (self._last, self._frames[-1]) if at_head else (self._first, self._frames[0])
+        if frame in (0, self._proxy.last_frame) or not (at_head or picture.time_s):
+            return None
+        return Anchor.at(self._proxy, picture, frame, self.placement, at_edge=True)
+
+    def extend_back(self, *, while_unrefuted: bool) -> None:
+        while self._tail is Ending.OPEN:
+            pictures = pictures_before(self._rewinder, self._first)
+            count, self._tail = self._examine(pictures, ended=not pictures or pictures[-1].time_s <= 0)
+            self._first = pictures[count - 1] if count else self._first
+
+    def advance(self, keyframe: Picture | None, *, dense: bool) -> None:
+        dense = dense and self._may_be_claimed and self._tail is Ending.CUT and self.end_s - self.start_s < LIVE_CLAIM_S
+        if keyframe and not (dense or self.closed or self.in_doubt) and self._is_same(keyframe):
+            self._last = keyframe
+        now_s = keyframe.time_s if keyframe else math.inf
+        while not self.closed and self._last.time_s < now_s:
+            pictures = pictures_after(self._rewinder, self._last, now_s)
+            ended = not pictures or (not keyframe and not pictures_after(self._rewinder, pictures[-1], now_s))
+            count, self._head = self._examine(pictures, ended=ended)
+            self.in_doubt = count < len(pictures)
+            if not count:
+                return
+            self._last = pictures[count - 1]
+
+    def _examine(self, pictures: Sequence[Picture], *, ended: bool) -> tuple[int, Ending]:
+        """How many of the pictures are the still, and what follows if none is."""
+        count = next((i for i, picture in enumerate(pictures) if not self._is_same(picture)), len(pictures))
+        if count or not pictures:
+            return count, Ending.OPEN if pictures else Ending.CUT
+        maps = np.array([self._map(picture, self.placement) for picture in pictures])
+        if agreement(maps, self._model[None], self._visible).min() < OTHER_SCENE_AGREEMENT:
+            return 0, Ending.CUT
+        watched_s = sum(picture.duration_s for picture in pictures)
+        going_back = pictures[0].time_s < self._first.time_s
+        return 0, Ending.MOVED if ended or going_back or watched_s >= min(TRANSITION_S, STEP_S) else Ending.OPEN
+
+    def _is_same(self, picture: Picture) -> bool:
+        query = self._map(picture, self.placement)
+        if largest_difference(query, self._own, self._visible) <= STILL_DIFFERENCE:
+            return True
+        # The picture may have been filmed by hand.
+        correction, correlation = align_from_afar(self._own, query, self._visible)
+        moved = self.placement @ correction
+        if correlation < OTHER_SCENE_AGREEMENT or not is_plausible(moved):
+            return False
+        visible = self._visible * visible_mask(moved, self._proxy.size_px)
+        same = largest_difference(self._map(picture, moved), self._own, visible) <= COPY_DIFFERENCE
+        self.placement = moved if same else self.placement
+        return same
+
+    def _is_whole_shot(self) -> bool:
+        """Whether the reference cuts to the still and away from it, as to a slide, which may be held at will."""
+        gap = self._proxy.frames_in(TRANSITION_S)
+        beyond = [frame for frame in (self._frames[0] - gap, self._frames[-1] + gap)]
+        edges = (self._frames[0] == 0, self._frames[-1] == self._proxy.last_frame)
+        alike = agreement(self._model[None], self._proxy.maps(beyond), self._visible)[0]
+        return all(edge or value < OTHER_SCENE_AGREEMENT for edge, value in zip(edges, alike, strict=True))
+
+    def _map(self, picture: Picture, placement: F64) -> F32:
+        return query_map(picture.grey, placement, self._proxy.size_px)
