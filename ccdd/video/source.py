@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
+from urllib.parse import urlsplit
 
 import av
 from av.container import InputContainer
@@ -25,6 +26,10 @@ _DECODE_ORDER_FORMATS = {"avi", "h264", "hevc"}
 _ZEROS = bytes(16)
 # A video that ends this much before its header says was cut short.
 _MISSING_TAIL_S = 1.0
+_SOCKET_BUFFER_BYTES = 4 << 20
+# What a UDP sender may be ahead of its reader: 45 s at 6 Mb/s.
+_UDP_BACKLOG_BYTES = 32 << 20
+_TS_PACKET_BYTES = 188
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -136,16 +141,31 @@ def open_feed(url: str, timeout_s: float) -> Source:
         "protocol_whitelist": FEED_PROTOCOLS,
         "tls_verify": "1",
         "merge_pmt_versions": "1",
-        "overrun_nonfatal": "1",
-        "analyzeduration": "1000000",
+        # Probing stops at the first key frame, and what it has read is kept. This lets it wait for one.
+        "analyzeduration": "5000000",
+        "probesize": str(16 << 20),
+        "buffer_size": str(_SOCKET_BUFFER_BYTES),
     }
+    address = urlsplit(url)
+    open_timeout_s: float | None = timeout_s
+    if address.scheme in ("udp", "rtp") and address.hostname in ("127.0.0.1", "::1", "localhost"):
+        # FFmpeg would listen on every interface.
+        options["localaddr"] = address.hostname
+    if address.scheme == "udp":
+        # A deadline for opening would cut off a sender that starts just before it. This one counts silence.
+        open_timeout_s = None
+        options["timeout"] = str(round(timeout_s * 1e6))
+        options["fifo_size"] = str(_UDP_BACKLOG_BYTES // _TS_PACKET_BYTES)
+        options["overrun_nonfatal"] = "1"
     try:
-        return Source(_open(url, options, timeout_s))
+        return Source(_open(url, options, (open_timeout_s, timeout_s)))
     except av.FFmpegError as error:
         raise UnreadableVideoError(error.strerror) from None
 
 
-def _open(url: str, options: dict[str, str], timeout_s: float | None = None) -> InputContainer:
+def _open(
+    url: str, options: dict[str, str], timeout_s: tuple[float | None, float] | None = None
+) -> InputContainer:
     options = options | {"max_pixels": str(MAX_PIXELS)}
     return av.open(url, "r", options=options, timeout=timeout_s, metadata_errors="replace")
 
