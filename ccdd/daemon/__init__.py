@@ -1,0 +1,1 @@
+"""`ccdd serve`: a supervisor, and one worker process for each feed."""
