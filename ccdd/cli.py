@@ -1,5 +1,8 @@
 """The `ccdd` command. Each command imports what it needs, so that `--help` answers at once."""
 
+import logging
+import signal
+import threading
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -50,6 +53,52 @@ def scan(
         raise typer.Exit(terminal.EXIT_BAD_INPUT)
 
 
+# Stray arguments are refused below: the parser would echo them, and one may be a URL with a password.
+@app.command(context_settings={"allow_extra_args": True})
+def serve(
+    context: typer.Context,
+    index: IndexArgument,
+    feed: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME=URL", help="A stream to watch, or a file to play once. May be repeated."),
+    ] = None,
+    listen: Annotated[
+        str, typer.Option(metavar="HOST:PORT", help="Where to serve /metrics, /healthz and /readyz.")
+    ] = "127.0.0.1:9480",
+) -> None:
+    """Watch live feeds, and print one JSON line per event."""
+    stop = threading.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: stop.set())
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
+    logging.getLogger("ccdd").setLevel(logging.INFO)
+
+    from ccdd.daemon.config import Config, parse_feeds
+    from ccdd.daemon.supervisor import Supervisor
+    from ccdd.demo.rehearsal import rehearse
+    from ccdd.web.app import create_app
+    from ccdd.web.server import bind, serving
+
+    with terminal.plain_errors():
+        if context.args:
+            raise CcddError("There are arguments after INDEX. Give each feed as --feed NAME=URL.")
+        supervisor = Supervisor(Config(index, parse_feeds(feed or [])), terminal.print_json, rehearse)
+        with bind(listen) as listener, serving(create_app(supervisor), listener):
+            supervisor.run(stop)
+
+
+@app.command()
+def demo() -> None:
+    """Watch the daemon find two disguised copies in a sample stream. Needs no files and no network."""
+    from ccdd.demo.show import run_demo
+
+    # Clean up as after Ctrl-C.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with terminal.plain_errors():
+        if not run_demo():
+            raise typer.Exit(1)
+
+
 def _rows(result: "Scan") -> Iterator[tuple[str, ...]]:
     partly = [] if result.complete else ["only partly read"]
     if not result.copies:
@@ -70,3 +119,7 @@ def _rows(result: "Scan") -> Iterator[tuple[str, ...]]:
             f"{copy.score:.2f}",
             ", ".join(notes),
         )
+
+
+if __name__ == "__main__":
+    app(prog_name="ccdd")

@@ -1,0 +1,132 @@
+"""`ccdd serve` as a process, with real encoded video on loopback."""
+
+import re
+import socket
+import subprocess
+import sys
+import time
+from datetime import UTC, datetime
+from pathlib import Path
+
+import httpx
+import pytest
+from prometheus_client.parser import text_string_to_metric_families
+
+from ccdd.demo import sender
+from ccdd.demo.daemon_process import DaemonProcess
+from ccdd.index.store import create_store
+
+PATIENCE_S = 90
+on_linux = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+
+
+def await_events(daemon, event_type, count=1, feed="tv"):
+    def found():
+        return [event for event in daemon.events if (event["type"], event["feed"]) == (event_type, feed)]
+
+    assert daemon.wait_until(lambda: len(found()) >= count, PATIENCE_S), (daemon.events, daemon.log)
+    return found()
+
+
+def get(url):
+    return httpx.get(url, timeout=PATIENCE_S, trust_env=False)
+
+
+def scrape(address):
+    families = text_string_to_metric_families(get(f"{address}/metrics").text)
+    return {sample.name: sample.value for family in families for sample in family.samples}
+
+
+def worker_pids(daemon):
+    return [int(pid) for pid in re.findall(r"has worker (\d+)", daemon.log)]
+
+
+def command_line(pid):
+    """Empty once the process has exited."""
+    try:
+        return Path(f"/proc/{pid}/cmdline").read_text()
+    except OSError:
+        return ""
+
+
+def test_a_udp_feed_from_first_packet_through_silence_to_sigterm(index, broadcast):
+    port = sender.free_udp_port()
+    with DaemonProcess(index, {"tv": f"udp://127.0.0.1:{port}"}) as daemon:
+        address = daemon.wait_until_ready()
+        assert get(f"{address}/readyz").status_code == get(f"{address}/healthz").status_code == 200
+        before = scrape(address)
+        assert (
+            before["ccdd_feed_up"] == before["ccdd_feed_keyframes_total"] == before["ccdd_alerts_total"] == 0
+        )
+
+        # The sender begins between key frames, runs fast, and falls silent inside the copy.
+        sender.send(broadcast, port, speed=10, start_s=0.6)
+        (ended,) = await_events(daemon, "copy.ended")
+        (started,) = await_events(daemon, "copy.started")
+        assert (started["reference"], started["alert"]) == ("beta", ended["alert"])
+        assert (ended["reference"], ended["mirrored"], ended["interrupted"]) == ("beta", True, False)
+        assert (ended["reference_start"], ended["reference_end"]) == pytest.approx((0, 7), abs=0.3)
+        assert ended["query_start"] == pytest.approx(2.4, abs=0.3)
+        assert 0.5 < ended["score"] <= 1
+        assert datetime.fromisoformat(ended["time"]).tzinfo == UTC
+        assert daemon.wait_until(lambda: daemon.events[-1]["type"] == "feed.down", PATIENCE_S)
+        after = scrape(address)
+        assert after["ccdd_feed_keyframes_total"] >= 4
+        assert after["ccdd_feed_video_seconds_total"] == pytest.approx(9.4, abs=0.3)
+        assert (after["ccdd_alerts_total"], after["ccdd_alerts_open"], after["ccdd_feed_up"]) == (1, 0, 0)
+        assert get(f"{address}/readyz").status_code == 200
+
+        # The sender comes back, and the daemon is stopped inside the copy.
+        sender.send(broadcast, port, speed=10)
+        again = await_events(daemon, "copy.started", 2)[1]
+        assert daemon.stop() == 0
+        assert await_events(daemon, "copy.ended", 2)[1]["alert"] == again["alert"] != started["alert"]
+        assert len(await_events(daemon, "feed.up")) == 2
+        assert len({event["id"] for event in daemon.events}) == len(daemon.events)
+        assert "Traceback" not in daemon.log
+
+
+@on_linux
+def test_a_dead_feed_keeps_its_secrets_holds_up_no_other_and_dies_with_the_daemon(index, broadcast):
+    with socket.socket() as refusing:
+        refusing.bind(("127.0.0.1", 0))
+        dead_url = f"http://me:hunter2@127.0.0.1:{refusing.getsockname()[1]}/hunter2.ts?token=hunter2"
+        with DaemonProcess(index, {"dead": dead_url, "tv": str(broadcast)}) as daemon:
+            address = daemon.wait_until_ready()
+            assert await_events(daemon, "copy.started")[0]["reference"] == "beta"
+            assert [event["reason"] for event in await_events(daemon, "feed.down", feed="dead")] == [
+                "Connection refused"
+            ]
+            workers = worker_pids(daemon)
+            command_lines = [command_line(pid) for pid in workers]
+            assert len(workers) == 2 and all(command_lines)
+            assert "hunter2" not in repr(
+                [daemon.log, daemon.events, get(f"{address}/metrics").text, command_lines]
+            )
+
+            daemon.process.kill()
+            deadline_s = time.monotonic() + PATIENCE_S
+            while any(map(command_line, workers)):
+                assert time.monotonic() < deadline_s
+                time.sleep(0.05)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "complaint"),
+    [
+        (["{empty}/missing"], "no index at"),
+        (["{empty}"], "is empty"),
+        (["{index}", "--feed", "tv"], "NAME=URL"),
+        (["{index}", "--feed", "tv", "rtsp://me:hunter2@127.0.0.1/live"], "NAME=URL"),
+        (["{index}", "--listen", "127.0.0.1:{busy_port}"], "already in use"),
+    ],
+)
+def test_a_wrong_call_ends_with_a_message_and_status_2(index, tmp_path, arguments, complaint):
+    create_store(tmp_path)
+    with socket.create_server(("127.0.0.1", 0)) as busy:
+        values = {"index": index, "empty": tmp_path, "busy_port": busy.getsockname()[1]}
+        command = [sys.executable, "-m", "ccdd.cli", "serve", *(part.format(**values) for part in arguments)]
+        result = subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE_S)
+    assert (result.returncode, result.stdout) == (2, "")
+    assert complaint in result.stderr
+    assert "Traceback" not in result.stderr and "hunter2" not in result.stderr
