@@ -2,8 +2,9 @@
 
 import functools
 import hashlib
+import os
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
@@ -34,10 +35,22 @@ def add_files(store: Store, paths: Sequence[Path], processes: int = 1) -> Iterat
         try:
             if entry:
                 writing.add(store, entry)
+            elif addition.outcome == "unchanged":
+                _follow_move(store, addition.path)
         except DuplicateIdError as error:
             yield Addition(addition.path, "failed", str(error))
         else:
             yield addition
+
+
+def _follow_move(store: Store, path: Path) -> None:
+    """When a reference's source is gone, the same bytes at this path take its place."""
+    with store.write() as transaction:
+        number = catalogue.number_of(transaction, path.stem)
+        present = catalogue.by_id(transaction, path.stem)
+        # Unlike Path.exists, this does not raise where the old folder is closed to us.
+        if number is not None and present and not os.access(present.source, os.F_OK):
+            catalogue.enter(transaction, number, replace(present, source=str(path.resolve())))
 
 
 # A worker keeps its index, and so its vocabulary, from one file to the next.
