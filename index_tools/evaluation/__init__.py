@@ -1,0 +1,1 @@
+"""`ccdd-index evaluate`: scoring what ccdd reports against what is true."""

@@ -1,0 +1,93 @@
+"""Named columns of a CSV file, as people and spreadsheets save it."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from index_tools.evaluation.matches import EvaluationError
+
+DELIMITERS = ",;\t|"
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    line: int
+    cells: dict[str, str]
+
+
+@dataclass(frozen=True, slots=True)
+class Sheet:
+    delimiter: str
+    rows: list[Row]
+
+
+def read_text(path: Path) -> str:
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except OSError as error:
+        raise EvaluationError(f"Cannot read '{path}': {error.strerror}.") from error
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise fault_at(path, line, "it is not UTF-8 text. Save the file as UTF-8 (CSV UTF-8)") from error
+
+
+def fault_at(path: Path, line: int, cause: str) -> EvaluationError:
+    return EvaluationError(f"'{path}', line {line}: {cause}.")
+
+
+def read_sheet(path: Path, columns: Mapping[str, Sequence[str]]) -> Sheet:
+    """The rows below the header. `columns` gives each wanted column the other titles that it may have.
+
+    Titles above the header, other columns, empty rows, comments and repeats of the header are passed over.
+    """
+    column_titled = {_plain(title): name for name, others in columns.items() for title in (name, *others)}
+
+    def named(cells: list[str]) -> list[str | None]:
+        return [column_titled.get(_plain(cell)) for cell in cells]
+
+    lines = io.StringIO(read_text(path)).readlines()
+    nearest: tuple[int, set[str]] = 1, set(columns)
+    for above, text in enumerate(lines):
+        for delimiter in DELIMITERS:
+            header = named([cell.strip() for cell in text.split(delimiter)])
+            if missing := set(columns).difference(header):
+                nearest = min(nearest, (above + 1, missing), key=lambda found: len(found[1]))
+                continue
+            records = _records(path, lines, above, delimiter)
+            header = named(next(records)[1])
+            if unclear := [name for name in columns if header.count(name) != 1]:
+                raise fault_at(path, above + 1, f"the header must name the column {unclear[0]} once")
+            rows = [_row(path, line, header, cells) for line, cells in records if named(cells) != header]
+            return Sheet(delimiter, [row for row in rows if any(row.cells.values())])
+    lacking = ", ".join(name for name in columns if name in nearest[1])
+    raise fault_at(path, nearest[0], f"the header lacks {lacking}. Begin the file with {','.join(columns)}")
+
+
+def _records(path: Path, lines: list[str], above: int, delimiter: str) -> Iterator[tuple[int, list[str]]]:
+    header, *body = lines[above:]
+    kept = [header, *("\n" if line.startswith("# ") else line for line in body)]
+    reader = csv.reader(kept, delimiter=delimiter, skipinitialspace=True)
+    line = above + 1
+    try:
+        for cells in reader:
+            if any("\n" in cell and cell.count(delimiter) >= len(cells) for cell in cells):
+                raise fault_at(path, line, "a quotation mark is not closed")
+            yield line, [cell.strip() for cell in cells]
+            line = above + reader.line_num + 1
+    except csv.Error as error:
+        raise fault_at(path, line, f"{error}; is a quotation mark not closed?") from error
+
+
+def _row(path: Path, line: int, header: list[str | None], cells: list[str]) -> Row:
+    if any(cells[len(header) :]):
+        raise fault_at(path, line, "it has more cells than the header. Quote those that hold the delimiter")
+    padded = cells + [""] * len(header)
+    return Row(line, {name: cell for name, cell in zip(header, padded, strict=False) if name})
+
+
+def _plain(title: str) -> str:
+    """`Query Start`, `queryStart` and `query_start` are one title."""
+    return re.sub(r"[\W_]", "", title.casefold())
