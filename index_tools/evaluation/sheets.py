@@ -56,7 +56,7 @@ def read_sheet(path: Path, columns: Mapping[str, Sequence[str]]) -> Sheet:
             if missing := set(columns).difference(header):
                 nearest = min(nearest, (above + 1, missing), key=lambda found: len(found[1]))
                 continue
-            records = _records(path, lines, above, delimiter)
+            records = _records(path, lines, above, delimiter, len(columns))
             header = named(next(records)[1])
             if unclear := [name for name in columns if header.count(name) != 1]:
                 raise fault_at(path, above + 1, f"the header must name the column {unclear[0]} once")
@@ -66,14 +66,18 @@ def read_sheet(path: Path, columns: Mapping[str, Sequence[str]]) -> Sheet:
     raise fault_at(path, nearest[0], f"the header lacks {lacking}. Begin the file with {','.join(columns)}")
 
 
-def _records(path: Path, lines: list[str], above: int, delimiter: str) -> Iterator[tuple[int, list[str]]]:
+def _records(
+    path: Path, lines: list[str], above: int, delimiter: str, column_count: int
+) -> Iterator[tuple[int, list[str]]]:
     header, *body = lines[above:]
     kept = [header, *("\n" if line.startswith("# ") else line for line in body)]
     reader = csv.reader(kept, delimiter=delimiter, skipinitialspace=True)
     line = above + 1
     try:
         for cells in reader:
-            if any("\n" in cell and cell.count(delimiter) >= len(cells) for cell in cells):
+            # A cell that holds whole rows would hide them.
+            inner_lines = (inner for cell in cells for inner in cell.split("\n")[1:])
+            if any(inner.count(delimiter) >= column_count - 1 for inner in inner_lines):
                 raise fault_at(path, line, "a quotation mark is not closed")
             yield line, [cell.strip() for cell in cells]
             line = above + reader.line_num + 1

@@ -41,9 +41,10 @@ def tally(truths: Sequence[Match], reports: Sequence[Match], *, surest_first: bo
                     return True
         return False
 
-    def precedence(report: Match) -> tuple[float, float]:
+    def precedence(report: Match) -> tuple[object, ...]:
         fit = max(map(report.f1, fitting(report)), default=0.0)
-        return (report.score, fit) if surest_first else (fit, report.score)
+        merit = (report.score, fit) if surest_first else (fit, report.score)
+        return merit, report.pair, report.spans
 
     extra_reports: list[Match] = []
     false_alarms: list[Match] = []
