@@ -9,17 +9,20 @@ from ccdd.index.catalogue import Reference
 from ccdd.matching.alignment import IDENTITY, align, align_from_afar
 from ccdd.matching.comparison import Trust, activity, agreement
 from ccdd.matching.maps import Proxy, query_map, visible_mask
-from ccdd.matching.placement import CORNERS, is_plausible, project, visible_share
+from ccdd.matching.placement import CORNERS, is_plausible, nestedness, project, visible_share
 from ccdd.matching.proposer import Candidate
 from ccdd.video.picture import Picture
 
 MIN_VISIBLE_SHARE = 0.12
 MIN_CORRELATION = 0.25
 MIN_TRUSTED_SHARE = 0.45
-MIN_MOVING_AGREEMENT = 0.4
+# A covered copy is high in the one agreement, and a degraded copy fair in both.
+MIN_AGREEMENTS_SUM = 1.27
+# An anchor challenges a track when it removes this share of the track's disagreement.
+CHALLENGE_GAIN = 0.2
 WALK_S, LONGEST_WALK_S, WALK_STEP_S = 1.0, 8.0, 0.12
-# In a pan or a scroll, many moments fit equally well, each shifted. The one that shows most is likeliest.
-VISIBILITY_BONUS = 0.15
+# In a pan or a scroll, many moments fit equally well, each shifted. The least shifted is likeliest.
+NESTEDNESS_BONUS = 0.5
 REWARP_SHIFT = 0.02
 SWEEP_S, SWEEP_STEP_S, SWEEP_LEG_S = 12.0, 0.12, 2.0
 # Below this share of the best correlation, the reference has moved on to another scene.
@@ -57,7 +60,13 @@ class Anchor:
     @property
     def is_promising(self) -> bool:
         """Whether it is worth rewinding for."""
-        return self.trusted_share >= MIN_TRUSTED_SHARE and self.moving_agreement >= MIN_MOVING_AGREEMENT
+        return self.trusted_share >= MIN_TRUSTED_SHARE and self.agreement + self.moving_agreement >= MIN_AGREEMENTS_SUM
+
+    def beats(self, frame: int, placement: F64) -> bool:
+        """Whether this anchor explains its picture clearly better than another frame and placement do."""
+        other = Anchor.at(self.proxy, self.picture, frame, placement).moving_agreement
+        gain = merit(self.moving_agreement, self.placement) - merit(other, placement)
+        return gain / (1 + NESTEDNESS_BONUS) > CHALLENGE_GAIN * (1 - other) + 0.005
 
     @classmethod
     def at(cls, proxy: Proxy, picture: Picture, frame: int, placement: F64, *, at_edge: bool = False) -> "Anchor":
@@ -122,8 +131,11 @@ def _fit(proxy: Proxy, picture: Picture, frame: int, placement: F64, near: _Fit 
         correction, correlation = align_from_afar(proxy.map(frame), query, visible)
     if not is_plausible(base @ correction):
         return None
-    merit = correlation * (1 + VISIBILITY_BONUS * visible_share(base @ correction))
-    return _Fit(frame, base, query, visible, correction, correlation, merit)
+    return _Fit(frame, base, query, visible, correction, correlation, merit(correlation, base @ correction))
+
+
+def merit(correlation: float, placement: F64) -> float:
+    return correlation * (1 + NESTEDNESS_BONUS * nestedness(placement))
 
 
 def _walk(proxy: Proxy, picture: Picture, start: _Fit, reach_s: float, step_s: float) -> _Fit:

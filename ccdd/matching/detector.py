@@ -3,7 +3,7 @@
 import math
 
 from ccdd.features.signature import MIN_POINTS, query_signature
-from ccdd.matching.events import CopyEvent
+from ccdd.matching.events import Copy, CopyEvent
 from ccdd.matching.proposer import Proposer
 from ccdd.matching.prover import Prover
 from ccdd.matching.rewinding import Rewinder
@@ -31,6 +31,10 @@ class Detector:
             self.detailed_keyframes += 1
             self._prover.consider(keyframe, self._proposer.propose(signature, keyframe.time_s, self._prover.places))
         return events + self._prover.release(keyframe.time_s)
+
+    def open_copies(self) -> dict[int, Copy]:
+        """The copies that have started and not ended, by number, as far as they are proved."""
+        return self._prover.open_copies()
 
     def finish(self) -> list[CopyEvent]:
         """The video has ended: settle what is still open."""

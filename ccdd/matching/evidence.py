@@ -1,8 +1,32 @@
-"""What a track's frames have shown so far, and the verdict on it."""
+"""What a track's frames have shown so far, and the verdict on it.
 
+A logo or a studio shares only what stands still, so the verdict rests on shared change. Another take of a
+scene can mimic a copy's change for a moment; the longer it would have to, the lower the score may be.
+"""
+
+import math
 from dataclasses import dataclass, field
 
+from ccdd.index.catalogue import Reference
 from ccdd.matching.comparison import SharedChange
+
+SHORTEST_COPY_S = 1.8
+# The score needed is LEAST_SCORE + BRIEF_CHANGE_TOLL / √(seconds of change), and never above SURE_SCORE.
+LEAST_SCORE = 0.62
+BRIEF_CHANGE_TOLL = 0.2
+SURE_SCORE = 0.92
+MIN_CHANGING_S = 0.2
+# Each freedom that was taken to make the frames fit is paid for.
+SHAKE_TOLL = 0.05
+SPEED_TOLL = 0.04
+MIN_TRUSTED_SHARE = 0.42
+HOPELESS_SCORE, HOPELESS_AFTER_S = 0.55, 1.0
+LONGEST_TRIAL_S = 16.0
+
+
+def shortest_copy_s(reference: Reference) -> float:
+    """A reference that is shorter still must be shown nearly whole."""
+    return min(SHORTEST_COPY_S, 0.9 * reference.seconds)
 
 
 @dataclass(slots=True)
@@ -12,7 +36,6 @@ class Evidence:
     trusted_s: float = 0.0
     trusted_change: SharedChange = field(default_factory=SharedChange)
     visible_change: SharedChange = field(default_factory=SharedChange)
-    soft_ends: int = 0
 
     def add(
         self, compared_s: float, agreed_s: float, trusted_share: float, trusted: SharedChange, visible: SharedChange
@@ -33,10 +56,17 @@ class Evidence:
 
     @property
     def score(self) -> float:
-        return (2 * self.trusted_change.correlation + self.visible_change.correlation + self.agreement) / 4
+        """Mostly the change in the uncovered parts; also that in all parts, and the pictures' own agreement."""
+        return 0.5 * self.trusted_change.correlation + 0.15 * self.visible_change.correlation + 0.35 * self.agreement
 
-    def proves(self, shaky: bool) -> bool:
-        return self.trusted_change.changing_s > 0.8 and self.score > 0.8 and self.trusted_share > 0.5
+    def margin(self, *, shaky: bool, speed: float) -> float:
+        """By how much the score exceeds the one needed. A copy is proved from zero up."""
+        changing_s = self.trusted_change.changing_s
+        if changing_s < MIN_CHANGING_S or self.trusted_share < MIN_TRUSTED_SHARE:
+            return -1.0
+        tolls = BRIEF_CHANGE_TOLL / math.sqrt(changing_s) + SHAKE_TOLL * shaky + SPEED_TOLL * (speed != 1)
+        return self.score - min(LEAST_SCORE + tolls, SURE_SCORE)
 
     def refutes(self) -> bool:
-        return self.trusted_change.changing_s > 1.5 and self.score < 0.5 or self.compared_s > 20
+        hopeless = self.trusted_change.changing_s >= HOPELESS_AFTER_S and self.score < HOPELESS_SCORE
+        return hopeless or self.compared_s > LONGEST_TRIAL_S

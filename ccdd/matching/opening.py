@@ -8,9 +8,9 @@ import numpy as np
 from ccdd.arrays import F32, F64
 from ccdd.matching import line as lines
 from ccdd.matching.alignment import IDENTITY, align
-from ccdd.matching.anchor import VISIBILITY_BONUS, Anchor
+from ccdd.matching.anchor import Anchor, merit
 from ccdd.matching.line import Line
-from ccdd.matching.placement import is_plausible, visible_share
+from ccdd.matching.placement import is_plausible
 from ccdd.matching.stretch import REACH_S, Laid, Stretch
 from ccdd.video.picture import Picture
 
@@ -99,18 +99,18 @@ def _polish(anchor: Anchor, stretch: Stretch, line: Line, floor: float, *, shaky
         placements = [laid.placements[group[0]] @ fit[0] for group, fit in zip(groups, fits, strict=True)]
         if not all(map(is_plausible, placements)):
             return -1.0, line, starts
-        merits = [fit[1] * (1 + VISIBILITY_BONUS * visible_share(at)) for fit, at in zip(fits, placements, strict=True)]
+        merits = [merit(fit[1], at) for fit, at in zip(fits, placements, strict=True)]
         return float(np.mean(merits)), line, [fit[0] for fit in fits]
 
     best, pivot_s = judge(line, [IDENTITY] * len(groups)), time_s[probes].mean()
     for _ in range(LONGEST_POLISH):
-        merit, line, corrections = best
+        best_merit, line, corrections = best
         moves = [Line(line.offset_s + frames / proxy.fps, line.speed) for frames in (-3, -1, 1, 3)]
         if shaky and line.speed != 1:
             speeds = (1.0, line.speed * 0.93, line.speed * 1.07)
             moves += [Line.through(pivot_s, line.reference_s(pivot_s), speed) for speed in speeds]
         rival = max((judge(move, corrections) for move in moves), key=lambda judged: judged[0])
-        if rival[0] <= merit + 3e-4:
+        if rival[0] <= best_merit + 3e-4:
             break
         best = rival
     return best[1], best[2][0]

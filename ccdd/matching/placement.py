@@ -4,6 +4,8 @@ A placement is a homography from the reference to the query, both measured in fr
 width and height, so that it holds at any resolution.
 """
 
+from typing import Any
+
 import cv2
 import numpy as np
 
@@ -48,16 +50,24 @@ def is_plausible(placement: F64) -> bool:
 
 
 def same_place(first: F64, second: F64) -> bool:
-    """Whether the smaller picture lies mostly within the larger."""
-    outlines = _outline(first), _outline(second)
-    shared, _ = cv2.intersectConvexConvex(*outlines)
-    return shared > SAME_PLACE_OVERLAP * min(map(cv2.contourArea, outlines))
+    """Whether, within the query's picture, the smaller lies mostly inside the larger."""
+    (first_area, first_seen), (second_area, second_seen) = _seen(first), _seen(second)
+    smaller = min(first_area, second_area)
+    return smaller > 0 and cv2.intersectConvexConvex(first_seen, second_seen)[0] > SAME_PLACE_OVERLAP * smaller
 
 
 def visible_share(placement: F64) -> float:
     """How much of the reference lies within the query's picture."""
-    outline = _outline(placement)
-    return cv2.intersectConvexConvex(outline, _QUERY_OUTLINE)[0] / cv2.contourArea(outline)
+    return _seen(placement)[0] / cv2.contourArea(_outline(placement))
+
+
+def nestedness(placement: F64) -> float:
+    """1 when either picture holds the other whole, as in a crop or an inset; less when it is shifted out."""
+    return _seen(placement)[0] / min(1.0, cv2.contourArea(_outline(placement)))
+
+
+def _seen(placement: F64) -> tuple[float, Any]:
+    return cv2.intersectConvexConvex(_outline(placement), _QUERY_OUTLINE)
 
 
 def covers(placement: F64, query_fractions_n2: F64) -> Bool:

@@ -21,7 +21,7 @@ from ccdd.matching.track import Track
 from ccdd.video.picture import Picture
 
 log = logging.getLogger(__name__)
-DBG = []
+DBG = __import__("collections").deque(maxlen=0)
 
 # With an anchor this good, the same keyframe's other candidates for that place have nothing to add.
 GOOD_AGREEMENT = 0.85
@@ -57,12 +57,14 @@ class Prover:
         self._anchors: list[Anchor] = []
         self._trials: list[AnyTrack] = []
         self._claims: list[_Claim] = []
-        self._reported: list[AnyTrack] = []
 
     def places(self, reference: Reference) -> list[F64]:
         """Where this reference is being followed beyond doubt."""
         tracks = (claim.track for claim in self._claims)
-        return [t.placement for t in tracks if t.reference == reference and not (t.in_doubt or t.closed)]
+        return [t.placement for t in tracks if t.reference == reference and t.is_beyond_doubt]
+
+    def open_copies(self) -> dict[int, Copy]:
+        return {claim.number: claim.copy() for claim in self._claims}
 
     def advance(self, keyframe: Picture | None) -> list[CopyEvent]:
         """Bring all tracks up to this keyframe, or to the end of the video."""
@@ -94,10 +96,10 @@ class Prover:
                 continue
             if anchor:
                 DBG.append(dict(k='anchor', ref=candidate.reference.id, t=keyframe.time_s, rt=anchor.proxy.middle_s(anchor.frame), share=anchor.trusted_share, a=anchor.agreement, ma=anchor.moving_agreement, m=candidate.matches))
-                log.debug("%s", DBG[-1])
+                DBG and log.debug("%s", DBG[-1])
             if not (anchor and anchor.is_promising):
                 self._refutations.note_failed_candidate(candidate, keyframe.time_s)
-            elif not self._refutations.is_known_look_alike(anchor):
+            elif not (self._refutations.is_known_look_alike(anchor) or self._is_explained(anchor)):
                 self._anchors.append(anchor)
 
     def release(self, now_s: float) -> list[CopyEvent]:
@@ -108,21 +110,32 @@ class Prover:
             awaited = any(_compete(track, other) for other in [*self._anchors, *self._trials])
             if now_s == math.inf or (track.closed and (not awaited or now_s > track.end_s + LONGEST_WAIT_S)):
                 self._claims.remove(claim)
-                self._reported = [old for old in self._reported if old.end_s > now_s - 60] + [track]
                 events.append(CopyEvent("ended", claim.number, claim.copy()))
                 self._dbg(track, True)
         return events
 
-    def _open(self, anchor: Anchor, keyframe: Picture | None) -> AnyTrack | None:
+    def _is_explained(self, anchor: Anchor) -> bool:
+        """Whether a track or anchor already accounts for this picture. A track whose line is wrong can be beaten."""
         at_s = anchor.picture.middle_s
-        claimed = [claim.track for claim in self._claims]
-        for track in [*claimed, *self._trials]:
+        for other in self._anchors:
+            if _compete(other, anchor) and abs(other.reference_s - anchor.reference_s) <= SAME_LINE_S:
+                return True
+        for track in [*(claim.track for claim in self._claims), *self._trials]:
             if _compete(track, anchor) and track.end_s > at_s:
-                if isinstance(track, StillTrack):
-                    if not anchor.at_edge:
-                        return None
-                elif track in claimed or abs(track.line.reference_s(at_s) - anchor.reference_s) <= SAME_LINE_S:
-                    return None
+                on_line_s = track.line.reference_s(at_s)
+                if isinstance(track, StillTrack) and stands_still(anchor):
+                    return True
+                if abs(on_line_s - anchor.reference_s) <= SAME_LINE_S / 2:
+                    return True
+                if not anchor.beats(anchor.proxy.frame_at(on_line_s), track.placement):
+                    return True
+        return False
+
+    def _open(self, anchor: Anchor, keyframe: Picture | None) -> AnyTrack | None:
+        # A better anchor of the same keyframe may have been proved meanwhile.
+        for track in (claim.track for claim in self._claims):
+            if track.anchor.picture is anchor.picture and _compete(track, anchor) and not anchor.at_edge:
+                return None
         if not anchor.at_edge and stands_still(anchor):
             still = StillTrack(anchor, self._rewinder)
             still.extend_back(while_unrefuted=True)
@@ -157,7 +170,8 @@ class Prover:
             old = claim.track
             if not _compete(old, track) or track.start_s > old.end_s + SAME_START_S:
                 continue
-            if old.end_s >= track.end_s and old.start_s <= track.start_s + SAME_START_S:
+            adds_little = old.start_s - SAME_START_S <= track.start_s and track.end_s <= old.end_s + 0.01
+            if adds_little and track.score <= old.score:
                 return []
             same_line = abs(old.line.reference_s(old.end_s) - track.line.reference_s(old.end_s)) <= SAME_LINE_S
             if same_line or track.start_s <= old.start_s + SAME_START_S:
@@ -173,7 +187,7 @@ class Prover:
         d = dict(k='track', ref=track.reference.id, t=track.anchor.picture.time_s, s=track.start_s, e=track.end_s, rt=track.line.reference_s(track.anchor.picture.time_s), speed=track.line.speed, ok=ok, ma=track.anchor.moving_agreement)
         if isinstance(track, Track):
             v = track.evidence
-            d |= dict(score=v.score, cs=v.trusted_change.changing_s, c=v.trusted_change.correlation, raw=v.visible_change.correlation, a=v.agreement, share=v.trusted_share, shaky=track._shaky, soft=v.soft_ends)
+            d |= dict(score=v.score, cs=v.trusted_change.changing_s, c=v.trusted_change.correlation, raw=v.visible_change.correlation, a=v.agreement, share=v.trusted_share, shaky=track._shaky, mm=getattr(track,"mm",-1))
         else:
             d |= dict(k='still', may=track._may_be_claimed, diff=__import__('ccdd.matching.still').matching.still.largest_difference(track._own, track._model, track._visible), ends=(track._tail.name, track._head.name), fr=track._frames)
         DBG.append(d)

@@ -47,11 +47,11 @@ class Searcher(Protocol):
 class IndexSearcher:
     """Searches a local index, and sees its changes from one search to the next."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, *, may_be_empty: bool = False) -> None:
         self._store = open_store(path)
         self.vocabulary = self._store.vocabulary
         self._take_snapshot()
-        if not self._segments:
+        if not (self._segments or may_be_empty):
             self.close()
             raise UnusableIndexError(f"Index '{path}' is empty: it holds no reference that could be found.")
 
@@ -65,10 +65,14 @@ class IndexSearcher:
         self._segments = []
         self._snapshot.close()
 
-    def search(self, ballot: Ballot) -> list[Hit]:
+    def refresh(self) -> None:
+        """Catch up with the index. Call it while idle too: an old view keeps freed pages from being reused."""
         if self._store.version != self._snapshot.version:
             self.close()
             self._take_snapshot()
+
+    def search(self, ballot: Ballot) -> list[Hit]:
+        self.refresh()
         ranked = self._ranked(ballot)
         hits: list[Hit] = []
         taken: Counter[int] = Counter()

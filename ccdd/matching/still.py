@@ -12,20 +12,20 @@ from ccdd.matching.alignment import align_from_afar
 from ccdd.matching.anchor import Anchor
 from ccdd.matching.comparison import agreement
 from ccdd.matching.events import Copy
+from ccdd.matching.evidence import shortest_copy_s
 from ccdd.matching.line import Line
 from ccdd.matching.maps import Proxy, blur, query_map, visible_mask
 from ccdd.matching.placement import is_plausible
 from ccdd.matching.rewinding import STEP_S, Rewinder, pictures_after, pictures_before
 from ccdd.video.picture import Picture
 
-SHORTEST_S = 1.8
 # A still that goes on is claimed after this long; a shorter one only once both of its ends are known.
 LIVE_CLAIM_S = 10.0
 LONGEST_SEARCH_S = 600.0
 PROBE_S = 0.2
 # The largest local mean square by which a map may differ from an earlier one of the same video, and from the other side's.
-STILL_DIFFERENCE = 0.12
-COPY_DIFFERENCE = 0.3
+STILL_DIFFERENCE = 0.2
+COPY_DIFFERENCE = 0.55
 # A logo or a title on black is shared by too many videos.
 MIN_TEXTURED_SHARE = 0.3
 MIN_VISIBLE_SHARE = 0.25
@@ -64,7 +64,8 @@ def still_frames(proxy: Proxy, frame: int, reach_s: float = LONGEST_SEARCH_S) ->
 
 
 def stands_still(anchor: Anchor) -> bool:
-    return len(still_frames(anchor.proxy, anchor.frame, SHORTEST_S)) >= anchor.proxy.frames_in(SHORTEST_S)
+    least_s = shortest_copy_s(anchor.reference)
+    return len(still_frames(anchor.proxy, anchor.frame, least_s)) >= anchor.proxy.frames_in(least_s)
 
 
 class StillTrack:
@@ -74,7 +75,7 @@ class StillTrack:
         self.anchor = anchor
         self.reference = anchor.proxy.reference
         self.placement = anchor.placement
-        self.in_doubt = False
+        self._in_gap = False
         self._proxy = proxy = anchor.proxy
         self._rewinder = rewinder
         self._frames = still_frames(proxy, anchor.frame)
@@ -84,7 +85,7 @@ class StillTrack:
         self._head = self._tail = Ending.OPEN
         own = query_map(anchor.picture.grey, anchor.placement, proxy.size_px)
         textured = blur(self._model**2, 2.0) > 0.05
-        self._agreement = agreement(own[None], self._model[None], self._visible).item()
+        self.score = agreement(own[None], self._model[None], self._visible).item()
         self._may_be_claimed = (
             largest_difference(own, self._model, self._visible) <= COPY_DIFFERENCE
             and self._visible.mean() >= MIN_VISIBLE_SHARE
@@ -105,6 +106,10 @@ class StillTrack:
         return self._head is not Ending.OPEN
 
     @property
+    def is_beyond_doubt(self) -> bool:
+        return not (self._in_gap or self.closed)
+
+    @property
     def refuted(self) -> bool:
         # A refuted still is followed on, cheaply, so that it is not examined anew at every keyframe.
         return False
@@ -112,7 +117,7 @@ class StillTrack:
     @property
     def proved(self) -> bool:
         length_s = self.end_s - self.start_s
-        ended = self._head is Ending.CUT and length_s >= SHORTEST_S
+        ended = self._head is Ending.CUT and length_s >= shortest_copy_s(self.reference)
         goes_on = self._head is Ending.OPEN and length_s >= LIVE_CLAIM_S
         fits = length_s <= len(self._frames) / self._proxy.fps + LENGTH_SLACK_S or self._is_whole_shot()
         return self._may_be_claimed and self._tail is Ending.CUT and (ended or goes_on) and fits
@@ -125,7 +130,7 @@ class StillTrack:
         return Line.through(self.start_s, max(first_s, min(near_s, last_s - (self.end_s - self.start_s))), 1.0)
 
     def copy(self) -> Copy:
-        copy = Copy.along(self.reference, self.line, self.start_s, self.end_s, self.placement, self._agreement)
+        copy = Copy.along(self.reference, self.line, self.start_s, self.end_s, self.placement, self.score)
         return replace(copy, reference_end=min(copy.reference_end, round(self._frames.stop / self._proxy.fps, 3)))
 
     def abandon(self) -> None:
@@ -139,21 +144,23 @@ class StillTrack:
         return Anchor.at(self._proxy, picture, frame, self.placement, at_edge=True)
 
     def extend_back(self, *, while_unrefuted: bool) -> None:
+        placement_at_head = self.placement
         while self._tail is Ending.OPEN:
             pictures = pictures_before(self._rewinder, self._first)
             count, self._tail = self._examine(pictures, ended=not pictures or pictures[-1].time_s <= 0)
             self._first = pictures[count - 1] if count else self._first
+        self.placement = placement_at_head
 
     def advance(self, keyframe: Picture | None, *, dense: bool) -> None:
         dense = dense and self._may_be_claimed and self._tail is Ending.CUT and self.end_s - self.start_s < LIVE_CLAIM_S
-        if keyframe and not (dense or self.closed or self.in_doubt) and self._is_same(keyframe):
+        if keyframe and not (dense or self.closed or self._in_gap) and self._is_same(keyframe):
             self._last = keyframe
         now_s = keyframe.time_s if keyframe else math.inf
         while not self.closed and self._last.time_s < now_s:
             pictures = pictures_after(self._rewinder, self._last, now_s)
             ended = not pictures or (not keyframe and not pictures_after(self._rewinder, pictures[-1], now_s))
             count, self._head = self._examine(pictures, ended=ended)
-            self.in_doubt = count < len(pictures)
+            self._in_gap = count < len(pictures)
             if not count:
                 return
             self._last = pictures[count - 1]
@@ -163,8 +170,8 @@ class StillTrack:
         count = next((i for i, picture in enumerate(pictures) if not self._is_same(picture)), len(pictures))
         if count or not pictures:
             return count, Ending.OPEN if pictures else Ending.CUT
-        maps = np.array([self._map(picture, self.placement) for picture in pictures])
-        if agreement(maps, self._model[None], self._visible).min() < OTHER_SCENE_AGREEMENT:
+        maps = (self._map(picture, self.placement) for picture in pictures)
+        if any(align_from_afar(self._own, query, self._visible)[1] < OTHER_SCENE_AGREEMENT for query in maps):
             return 0, Ending.CUT
         watched_s = sum(picture.duration_s for picture in pictures)
         going_back = pictures[0].time_s < self._first.time_s

@@ -10,13 +10,13 @@ import numpy as np
 from ccdd.arrays import F64, Bool
 from ccdd.matching import line as lines
 from ccdd.matching.alignment import align, align_from_afar
-from ccdd.matching.anchor import Anchor
+from ccdd.matching.anchor import CERTAIN_CORRELATION, Anchor
 from ccdd.matching.comparison import Trust
 from ccdd.matching.events import Copy
-from ccdd.matching.evidence import Evidence
+from ccdd.matching.evidence import Evidence, shortest_copy_s
 from ccdd.matching.line import Line
 from ccdd.matching.opening import following_gains, open_window, would_move
-from ccdd.matching.placement import is_plausible
+from ccdd.matching.placement import is_plausible, nestedness
 from ccdd.matching.rewinding import STEP_S, Rewinder, pictures_after, pictures_before
 from ccdd.matching.stretch import REACH_S, Laid, Stretch
 from ccdd.video.picture import Picture
@@ -61,7 +61,8 @@ class Track:
         self.anchor = anchor
         self.reference = anchor.proxy.reference
         self.evidence = Evidence()
-        self.in_doubt = False
+        self._in_gap = False
+        self._is_beyond_doubt = False
         self._proxy = anchor.proxy
         self._rewinder = rewinder
         self._head = head = End(anchor.picture, anchor.placement, anchor.trust, anchor.agreement)
@@ -99,14 +100,25 @@ class Track:
 
     @property
     def proved(self) -> bool:
-        return self.evidence.proves(self._shaky)
+        long_enough = self.end_s - self.start_s >= shortest_copy_s(self.reference)
+        self.mm = max(getattr(self, "mm", -1), self.evidence.margin(shaky=self._shaky, speed=self.line.speed) if long_enough else -1)
+        return long_enough and self.evidence.margin(shaky=self._shaky, speed=self.line.speed) >= 0
+
+    @property
+    def is_beyond_doubt(self) -> bool:
+        """Whether the last keyframe fitted so well that no other line needs looking for."""
+        return self._is_beyond_doubt
+
+    @property
+    def score(self) -> float:
+        return self.evidence.score
 
     @property
     def refuted(self) -> bool:
         return self.evidence.refutes()
 
     def copy(self) -> Copy:
-        return Copy.along(self.reference, self.line, self.start_s, self.end_s, self.placement, self.evidence.score)
+        return Copy.along(self.reference, self.line, self.start_s, self.end_s, self.placement, self.score)
 
     def abandon(self) -> None:
         self._head.closed = True
@@ -118,12 +130,13 @@ class Track:
 
     def advance(self, keyframe: Picture | None, *, dense: bool) -> None:
         """Move the end up to this keyframe, or to the end of the video. Frames between are compared if need be."""
+        self._is_beyond_doubt = False
         if keyframe and not dense and self._follow(keyframe):
             return
         now_s = keyframe.time_s if keyframe else math.inf
         while not self.closed and (pictures := pictures_after(self._rewinder, self._head.picture, now_s)):
             count = self._step(self._head, pictures)
-            self.in_doubt = count < len(pictures)
+            self._in_gap = count < len(pictures)
             # Pictures that do not belong are looked at again with the next keyframe, if they are only a few.
             if not count:
                 self._head.closed |= pictures[-1].end_s - self.end_s >= LONGEST_GAP_S
@@ -135,7 +148,7 @@ class Track:
         head, proxy = self._head, self._proxy
         if keyframe.time_s <= head.picture.time_s:
             return True
-        if self.closed or self.in_doubt or not self._inside(self.line, np.array([keyframe.middle_s])):
+        if self.closed or self._in_gap or not self._inside(self.line, np.array([keyframe.middle_s])):
             return False
         stretch = Stretch(proxy, Laid.fixed(proxy, [keyframe], head.placement), self.line, head.trust)
         if self._shaky:
@@ -151,6 +164,7 @@ class Track:
         head.picture, head.placement = keyframe, stretch.laid.placements[0]
         head.trust.learn(stretch.laid.maps_khw, stretch.paired(self.line), KEYFRAME_WORTH_S)
         self._refit(stretch.rows, head)
+        self._is_beyond_doubt = agreed >= CERTAIN_CORRELATION and nestedness(head.placement) > 0.97
         return True
 
     def _step(self, end: End, pictures: Sequence[Picture]) -> int:
@@ -177,7 +191,6 @@ class Track:
             doubtful, _ = stretch.shared_change(line, slice(sure, count), end.trust)
             if doubtful.correlation < min(MIN_CONTINUED_CHANGE, self.evidence.trusted_change.correlation / 2):
                 count = sure
-                self.evidence.soft_ends += not count
         if count:
             self.line = line
             self._accept(end, stretch, slice(0, count))

@@ -42,6 +42,9 @@ class PeakClaimer:
     def places(self, _reference: Reference) -> list[F64]:
         return []
 
+    def open_copies(self) -> dict[int, Copy]:
+        return {peak.number: peak.copy() for peak in self._peaks}
+
     def advance(self, _keyframe: Picture | None) -> list[CopyEvent]:
         return []
 
