@@ -15,6 +15,8 @@ _SCHEMES_WITHOUT_DEFAULT_PORT = ("udp", "rtp", "tcp")
 SILENCE_S = 6.0
 # HLS arrives a segment at a time.
 HLS_SILENCE_S = 30.0
+BACK_SEARCH_S = 600.0
+BACK_SEARCH_BYTES = 1_000_000_000
 _NAME = re.compile(r"\w[\w.-]{0,63}")
 
 
@@ -29,12 +31,24 @@ class Feed:
     """A stream's URL, or a file to play once in real time."""
     silence_s: float = SILENCE_S
     """After this long without video, the connection is given up."""
+    programme: int | None = None
+    """The programme's number in a multi-programme stream. Without it, the best video stream is watched."""
+
+
+def default_state_folder() -> Path:
+    return Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local" / "state") / "ccdd"
 
 
 @dataclass(frozen=True, slots=True)
 class Config:
     index: Path
     feeds: tuple[Feed, ...] = ()
+    state: Path = field(default_factory=default_state_folder)
+    """Holds the journal, and under `recent/FEED` what back-search reads."""
+    back_search_s: float = BACK_SEARCH_S
+    """How much of each feed's past is kept, for references that arrive late. 0 keeps none."""
+    back_search_bytes: int = BACK_SEARCH_BYTES
+    """The most that one feed's past may take on disk."""
 
 
 def parse_feeds(declarations: Iterable[str]) -> tuple[Feed, ...]:
