@@ -74,7 +74,7 @@ class FeedMonitor:
         return failure
 
     def _start_worker(self) -> None:
-        self.worker = Child(functools.partial(watch_feed, self._config.index, self._feed))
+        self.worker = Child(functools.partial(watch_feed, self._config, self._feed))
         self._start_at_s = time.monotonic()
         self._hung_at_s = self._start_at_s + LONGEST_LOAD_S
         log.info("Feed '%s' has worker %d.", self._feed.name, self.worker.pid)

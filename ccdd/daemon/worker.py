@@ -1,24 +1,27 @@
 """The work of a feed's process: each connection goes through a detector of its own."""
 
 import time
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from ccdd.airings.record import Airing
 from ccdd.daemon.child import Parent
-from ccdd.daemon.config import Feed
-from ccdd.daemon.messages import Disconnected, Examined, Found, Progress
+from ccdd.daemon.config import Config, Feed
+from ccdd.daemon.messages import AiringEnded, AiringStarted, Disconnected, Examined, Found, Progress
 from ccdd.daemon.receiver import POLL_S, LiveSource, Receiver
 from ccdd.errors import CcddError, UnreadableVideoError
 from ccdd.video.source import Packet
 
 if TYPE_CHECKING:
+    from ccdd.matching.events import CopyEvent
     from ccdd.matching.searcher import Searcher
 
 REPORT_EVERY_S = 0.25
 
 
-def watch_feed(index: Path, feed: Feed, parent: Parent) -> None:
-    _Watcher(feed, parent).run(index)
+def watch_feed(config: Config, feed: Feed, parent: Parent) -> None:
+    _Watcher(feed, parent).run(config.index)
 
 
 class _Watcher:
@@ -35,7 +38,7 @@ class _Watcher:
         receiver = None if is_file else Receiver(self._feed, self._carry_on)
         from ccdd.matching.searcher import IndexSearcher
 
-        with IndexSearcher(index) as searcher:
+        with IndexSearcher(index, may_be_empty=True) as searcher:
             while self._carry_on() and not self._parent.says_go.wait(POLL_S):
                 pass
             receiver = receiver or Receiver(self._feed, self._carry_on)
@@ -55,17 +58,34 @@ class _Watcher:
         from ccdd.video.tape import Tape
 
         self._source = source
+        zero_utc = until_utc = time.time()
         tape = Tape(source)
         detector = Detector(searcher, tape)
         for keyframe in tape.keyframes():
             began_at_s = time.monotonic()
             for event in detector.push(keyframe):
-                self._parent.tell(Found(event))
-            self._parent.tell(Examined(time.monotonic() - began_at_s))
+                self._tell(event, zero_utc)
+            from_utc, until_utc = until_utc, zero_utc + keyframe.end_s
+            self._parent.tell(Examined(time.monotonic() - began_at_s, from_utc, until_utc))
         for event in detector.finish():
-            self._parent.tell(Found(event))
+            self._tell(event, zero_utc)
         self._report()
         self._source, self._read, self._reported = None, Progress(), Progress()
+
+    def _tell(self, event: "CopyEvent", zero_utc: float) -> None:
+        copy = event.copy
+        airing = Airing(
+            start_utc=zero_utc + copy.query_start,
+            end_utc=zero_utc + copy.query_end,
+            clock="host",
+            reference_seconds=copy.reference_end,
+            share=1 - copy.reference_start / copy.reference_end,
+            **asdict(copy),
+        )
+        self._parent.tell(Found(event))
+        number = event.number
+        is_start = event.kind == "started"
+        self._parent.tell(AiringStarted(number, airing) if is_start else AiringEnded(number, airing, None))
 
     def _disconnect(self, source: LiveSource) -> None:
         if self._parent.says_stop.is_set():
