@@ -2,10 +2,11 @@
 
 import logging
 import signal
+import sys
 import threading
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -22,6 +23,12 @@ app = terminal.new_app("Find copies of reference videos in files and live feeds.
 app.callback()(use_one_thread_per_library)
 
 IndexArgument = Annotated[Path, typer.Argument(help="An index made by `ccdd-index add`.")]
+StateOption = Annotated[
+    Path | None,
+    typer.Option(
+        metavar="DIR", help="The folder of the daemon's journal.", show_default="~/.local/state/ccdd"
+    ),
+]
 
 
 @app.command()
@@ -63,28 +70,72 @@ def serve(
         typer.Option(metavar="NAME=URL", help="A stream to watch, or a file to play once. May be repeated."),
     ] = None,
     listen: Annotated[
-        str, typer.Option(metavar="HOST:PORT", help="Where to serve /metrics, /healthz and /readyz.")
-    ] = "127.0.0.1:9480",
+        str | None,
+        typer.Option(metavar="HOST:PORT", help="Where to serve HTTP.", show_default="127.0.0.1:9480"),
+    ] = None,
+    state: StateOption = None,
+    config: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="A TOML file of feeds, webhooks and settings. SIGHUP reloads it."),
+    ] = None,
 ) -> None:
     """Watch live feeds, and print one JSON line per event."""
     stop = threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stop.set())
+    signal.signal(signal.SIGHUP, signal.SIG_IGN)
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     logging.getLogger("ccdd").setLevel(logging.INFO)
 
-    from ccdd.daemon.config import Config, parse_feeds
-    from ccdd.daemon.supervisor import Supervisor
+    from ccdd.daemon.config import parse_feeds
+    from ccdd.daemon.settings import CommandLine
     from ccdd.demo.rehearsal import rehearse
-    from ccdd.web.app import create_app
-    from ccdd.web.server import bind, serving
+    from ccdd.web.daemon import run_daemon
 
     with terminal.plain_errors():
         if context.args:
             raise CcddError("There are arguments after INDEX. Give each feed as --feed NAME=URL.")
-        supervisor = Supervisor(Config(index, parse_feeds(feed or [])), terminal.print_json, rehearse)
-        with bind(listen) as listener, serving(create_app(supervisor), listener):
-            supervisor.run(stop)
+        run_daemon(CommandLine(index, parse_feeds(feed or []), listen, state, config), rehearse, stop)
+
+
+@app.command()
+def report(
+    log: Annotated[
+        Literal["airings", "coverage"],
+        typer.Argument(help="The as-run log, or when each feed was and was not watched."),
+    ] = "airings",
+    state: StateOption = None,
+    from_time: Annotated[
+        str | None, typer.Option("--from", metavar="TIME", help="Such as 2026-03-29 or 2026-03-29T06:00.")
+    ] = None,
+    to_time: Annotated[
+        str | None, typer.Option("--to", metavar="TIME", help="The period ends just before this.")
+    ] = None,
+    timezone: Annotated[
+        str, typer.Option(metavar="ZONE", help="Of the period and the report, such as Europe/Paris.")
+    ] = "UTC",
+    feed: Annotated[str | None, typer.Option(metavar="NAME", help="Only this feed.")] = None,
+    reference: Annotated[
+        str | None, typer.Option(metavar="ID", help="Only this reference's airings.")
+    ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON Lines instead of CSV.")] = False,
+) -> None:
+    """Print what the daemon's journal holds for a period. The daemon may be running or not."""
+    from ccdd.daemon import report as reports
+    from ccdd.daemon.config import default_state_folder
+    from ccdd.daemon.journal.alerts import Selection
+    from ccdd.daemon.journal.database import reading
+
+    with terminal.plain_errors(), reading(state or default_state_folder()) as database:
+        zone = reports.parse_zone(timezone)
+        period = reports.parse_time("--from", from_time, zone), reports.parse_time("--to", to_time, zone)
+        selection = Selection(*period, feed, reference)
+        reports.check_selection(database, selection)
+        rows, columns = reports.LOGS[log]
+        if as_json:
+            reports.write_json_lines(rows(database, selection, zone), sys.stdout)
+        else:
+            reports.write_csv(rows(database, selection, zone), columns, sys.stdout)
 
 
 @app.command()

@@ -14,6 +14,15 @@ REFERENCE_SEEDS = {"alpha": 1, "beta": 2, "gamma": 3}
 REFERENCE_S = 12
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _private_state_folder(tmp_path_factory):
+    """No test can reach the journal of the user who runs it."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state-home")))
+        patch.delenv("CCDD_TOKEN", raising=False)
+        yield
+
+
 @pytest.fixture(scope="session")
 def references(tmp_path_factory):
     """A folder of alpha.mp4, beta.mp4 and gamma.mp4: `footage.clip` of seeds 1 to 3, 12 s each."""

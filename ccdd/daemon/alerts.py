@@ -1,41 +1,54 @@
-"""A feed's copies as alerts. Every `copy.started` gets exactly one `copy.ended`."""
+"""Puts what one feed's worker says of airings into the journal."""
 
-from dataclasses import asdict
+from ccdd.daemon.config import Feed
+from ccdd.daemon.events import new_id
+from ccdd.daemon.journal import ledger
+from ccdd.daemon.journal.alerts import Alert
+from ccdd.daemon.journal.writer import Journal
+from ccdd.daemon.messages import AiringEnded, AiringRunning, AiringStarted, AiringWithdrawn, FoundInPast
 
-from ccdd.daemon.events import Publish, new_event, new_id
-from ccdd.daemon.metrics import FeedMetrics
-from ccdd.matching.events import Copy, CopyEvent
+AiringMessage = AiringStarted | AiringRunning | AiringEnded | AiringWithdrawn | FoundInPast
 
 
 class Alerts:
-    def __init__(self, feed: str, publish: Publish, metrics: FeedMetrics) -> None:
-        self._feed = feed
-        self._publish = publish
-        self._metrics = metrics
-        self._open: dict[int, tuple[str, Copy]] = {}
+    def __init__(self, feed: Feed, journal: Journal) -> None:
+        self.open_ids: dict[int, str] = {}
+        """By the worker's number."""
+        self._feed = feed.name
+        self._journal = journal
+        self._slack_s = ledger.SEGMENTED_SLACK_S if feed.is_segmented else ledger.CONTINUOUS_SLACK_S
+        self._connection = new_id()
 
-    def take(self, event: CopyEvent) -> None:
-        if event.number not in self._open:
-            self._start(event.number, event.copy)
-        if event.kind == "ended":
-            self._end(event.number, event.copy, interrupted=False)
+    def take(self, message: AiringMessage) -> None:
+        submit, slack_s = self._journal.submit, self._slack_s
+        match message:
+            case AiringStarted(number, airing):
+                alert = Alert(airing, new_id(), self._feed, connection=self._connection)
+                if submit(lambda database: ledger.start(database, alert, slack_s)):
+                    self.open_ids[number] = alert.id
+            case AiringRunning(number, airing) if number in self.open_ids:
+                alert_id = self.open_ids[number]
+                submit(lambda database: ledger.update(database, alert_id, airing), replaces=alert_id)
+            case AiringWithdrawn(number) if number in self.open_ids:
+                alert_id = self.open_ids.pop(number)
+                submit(lambda database: ledger.withdraw(database, alert_id), may_drop=False)
+            case AiringEnded(number, airing, jpeg, interrupted):
+                known = self.open_ids.pop(number, None)
+                alert = Alert(
+                    airing,
+                    known or new_id(),
+                    self._feed,
+                    "interrupted" if interrupted else "ended",
+                    connection=self._connection,
+                )
+                submit(lambda database: ledger.end(database, alert, slack_s, jpeg), may_drop=not known)
+            case FoundInPast(airing, jpeg):
+                alert = Alert(airing, new_id(), self._feed, "ended", back_search=True)
+                submit(lambda database: ledger.end(database, alert, slack_s, jpeg))
 
-    def interrupt(self) -> None:
-        """Close the alerts whose detector is gone, with as much as it had proved."""
-        for number, (_, copy) in list(self._open.items()):
-            self._end(number, copy, interrupted=True)
-
-    def _start(self, number: int, copy: Copy) -> None:
-        alert = new_id()
-        self._open[number] = alert, copy
-        self._metrics.alerts.inc()
-        self._metrics.open_alerts.inc()
-        known = {name: value for name, value in asdict(copy).items() if not name.endswith("_end")}
-        self._publish(new_event("copy.started", self._feed, alert=alert, **known))
-
-    def _end(self, number: int, copy: Copy, *, interrupted: bool) -> None:
-        alert, _ = self._open.pop(number)
-        self._metrics.open_alerts.dec()
-        self._publish(
-            new_event("copy.ended", self._feed, alert=alert, **asdict(copy), interrupted=interrupted)
-        )
+    def end_connection(self) -> None:
+        """Close the alerts that are still open. The next connection may show their airings again."""
+        self._connection = new_id()
+        if self.open_ids:
+            self.open_ids.clear()
+            self._journal.submit(lambda database: ledger.interrupt(database, self._feed), may_drop=False)

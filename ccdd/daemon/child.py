@@ -4,6 +4,8 @@ import contextlib
 import ctypes
 import os
 import signal
+import socket
+import struct
 import subprocess
 import sys
 import threading
@@ -17,6 +19,9 @@ from ccdd.errors import CcddError
 from ccdd.workers import use_one_thread_per_library
 
 _PR_SET_PDEATHSIG = 1
+# A child that stalls half-way through a message is given up, or it would stall the supervisor.
+REST_OF_MESSAGE_WITHIN_S = 5
+MESSAGES_AT_A_TIME = 500
 
 
 class Parent:
@@ -24,12 +29,15 @@ class Parent:
 
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
+        self._telling = threading.Lock()
         self.says_go = threading.Event()
         self.says_stop = threading.Event()
         threading.Thread(target=self._listen, daemon=True).start()
 
     def tell(self, message: object) -> None:
-        self._connection.send(message)
+        """Any thread may call this."""
+        with self._telling:
+            self._connection.send(message)
 
     def _listen(self) -> None:
         with contextlib.suppress(EOFError, OSError):
@@ -43,6 +51,9 @@ class Child:
 
     def __init__(self, function: Callable[[Parent], None]) -> None:
         self.connection, far_end = Pipe()
+        with socket.socket(fileno=os.dup(self.connection.fileno())) as near_end:
+            timeout = struct.pack("ll", REST_OF_MESSAGE_WITHIN_S, 0)
+            near_end.setsockopt(socket.SOL_SOCKET, socket.SO_RCVTIMEO, timeout)
         self.has_exited = False
         self._failure: str | None = None
         with far_end:
@@ -63,7 +74,9 @@ class Child:
     def messages(self) -> Iterator[Any]:
         """What has arrived, without waiting. Sets `has_exited` after the last message."""
         try:
-            while self.connection.poll():
+            for _ in range(MESSAGES_AT_A_TIME):
+                if not self.connection.poll():
+                    return
                 message = self.connection.recv()
                 if isinstance(message, ChildProcessError):
                     self._failure = str(message)

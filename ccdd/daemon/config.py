@@ -4,7 +4,7 @@ import math
 import os
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
@@ -17,7 +17,10 @@ SILENCE_S = 6.0
 HLS_SILENCE_S = 30.0
 BACK_SEARCH_S = 600.0
 BACK_SEARCH_BYTES = 1_000_000_000
-_NAME = re.compile(r"\w[\w.-]{0,63}")
+NAME = re.compile(r"\w[\w.-]{0,63}")
+NAME_RULE = "A name has up to 64 letters, digits, '_', '.' and '-'."
+_VARIABLE = re.compile(r"\$\{([A-Za-z_][A-Za-z0-9_]*)\}")
+_PROGRAMME = re.compile(r"#programme=([0-9]{1,5})$")
 
 
 class ConfigError(CcddError):
@@ -33,6 +36,14 @@ class Feed:
     """After this long without video, the connection is given up."""
     programme: int | None = None
     """The programme's number in a multi-programme stream. Without it, the best video stream is watched."""
+
+    @property
+    def protocol(self) -> str:
+        return "file" if isinstance(self.location, Path) else self.location.partition("://")[0]
+
+    @property
+    def is_segmented(self) -> bool:
+        return isinstance(self.location, str) and urlsplit(self.location).path.endswith(".m3u8")
 
 
 def default_state_folder() -> Path:
@@ -51,26 +62,48 @@ class Config:
     """The most that one feed's past may take on disk."""
 
 
+def expand_variables(text: str) -> str:
+    """Replace each `${VAR}` by its value in the environment."""
+
+    def value_of(variable: re.Match[str]) -> str:
+        if value := os.environ.get(variable[1]):
+            return value
+        raise ConfigError(f"The environment variable {variable[1]} is not set, or is empty.")
+
+    return _VARIABLE.sub(value_of, text)
+
+
 def parse_feeds(declarations: Iterable[str]) -> tuple[Feed, ...]:
-    """Read `NAME=URL` declarations."""
+    """Read `NAME=URL` declarations. A URL may hold `${VAR}`, and end in `#programme=NUMBER`."""
     feeds: dict[str, Feed] = {}
     for position, declaration in enumerate(declarations, 1):
         name, _, url = declaration.partition("=")
-        if not (_NAME.fullmatch(name) and url):
+        if not (NAME.fullmatch(name) and url):
             raise ConfigError(
-                f"--feed number {position} is not NAME=URL, as in news=udp://239.0.0.1:5000. "
-                "A name has up to 64 letters, digits, '_', '.' and '-'."
+                f"--feed number {position} is not NAME=URL, as in news=udp://239.0.0.1:5000. {NAME_RULE}"
             )
         if name in feeds:
             raise ConfigError(f"Two feeds are named '{name}'. Give each its own name.")
-        feeds[name] = _stream(name, url) if "://" in url and not url.startswith("file:") else _file(name, url)
+        url, *programme = _PROGRAMME.split(expand_variables(url))
+        feed = stream_or_file(name, url, Path())
+        feeds[name] = replace(feed, programme=int(programme[0])) if programme else feed
     return tuple(feeds.values())
 
 
-def _stream(name: str, url: str) -> Feed:
-    scheme = url.partition("://")[0]
-    if scheme not in SCHEMES:
-        raise ConfigError(f"The URL of feed '{name}' has an unknown protocol. Use {', '.join(SCHEMES)}.")
+def stream_or_file(name: str, url: str, folder: Path) -> Feed:
+    """A relative path starts from `folder`."""
+    return stream(name, url) if "://" in url and not url.startswith("file:") else _file(name, url, folder)
+
+
+def stream(name: str, url: str) -> Feed:
+    scheme, separator, _ = url.partition("://")
+    if not separator or scheme not in SCHEMES:
+        hint = " Relay SRT through MediaMTX." if scheme == "srt" else ""
+        raise ConfigError(
+            f"The URL of feed '{name}' has an unknown protocol. Use {', '.join(SCHEMES)}.{hint}"
+        )
+    if not url.isprintable() or url != url.strip():
+        raise ConfigError(f"The URL of feed '{name}' holds a control character, or ends in a space.")
     try:
         address = urlsplit(url)
         port = address.port
@@ -82,14 +115,15 @@ def _stream(name: str, url: str) -> Feed:
         raise ConfigError(f"The URL of feed '{name}' needs a port, as in {scheme}://127.0.0.1:5000.")
     if scheme not in ("udp", "rtp") and not address.hostname:
         raise ConfigError(f"The URL of feed '{name}' needs a host.")
-    return Feed(name, url, HLS_SILENCE_S if address.path.endswith(".m3u8") else SILENCE_S)
+    feed = Feed(name, url)
+    return replace(feed, silence_s=HLS_SILENCE_S) if feed.is_segmented else feed
 
 
-def _file(name: str, url: str) -> Feed:
-    path = unquote(url.removeprefix("file://")) if url.startswith("file://") else url
+def _file(name: str, url: str, folder: Path) -> Feed:
+    path = folder / (unquote(url.removeprefix("file://")) if url.startswith("file://") else url)
     # Path.is_file raises on some names, and would quote them.
     if not os.path.isfile(path):  # noqa: PTH113
         raise ConfigError(
             f"Feed '{name}' is neither a URL, such as udp://127.0.0.1:5000, nor an existing file."
         )
-    return Feed(name, Path(path).absolute(), silence_s=math.inf)
+    return Feed(name, path.absolute(), silence_s=math.inf)

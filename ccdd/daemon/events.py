@@ -1,11 +1,12 @@
 """The events that the daemon publishes."""
 
+import time
 import uuid
 from collections.abc import Callable
-from datetime import UTC, datetime
+from datetime import UTC, datetime, tzinfo
 from typing import Any, Literal
 
-EventType = Literal["copy.started", "copy.ended", "feed.down", "feed.up"]
+EventType = Literal["copy.started", "copy.ended", "copy.withdrawn", "feed.down", "feed.up"]
 Event = dict[str, Any]
 Publish = Callable[[Event], None]
 
@@ -15,5 +16,10 @@ def new_id() -> str:
 
 
 def new_event(event_type: EventType, feed: str, **details: Any) -> Event:
-    time = datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
-    return {"type": event_type, "id": new_id(), "feed": feed, "time": time, **details}
+    return {"type": event_type, "id": new_id(), "feed": feed, "time": iso_time(time.time()), **details}
+
+
+def iso_time(unix_s: float, zone: tzinfo = UTC) -> str:
+    """ISO 8601, to the millisecond and with the offset from UTC."""
+    moment = datetime.fromtimestamp(round(unix_s, 3), zone)
+    return moment.isoformat(timespec="milliseconds").replace("+00:00", "Z")

@@ -1,42 +1,83 @@
-"""The daemon's Prometheus series. The feed's name is the only label, so restarts make no new series."""
+"""The daemon's Prometheus series. Labels are declared names and fixed words, which bounds them."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TypeVar, get_args
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
+from prometheus_client.core import GaugeMetricFamily
+from prometheus_client.metrics import MetricWrapperBase
+from prometheus_client.registry import Collector
 
-KEYFRAME_BUCKETS_S = (0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0)
+from ccdd.daemon.messages import PictureState, SkipReason, Stage
+from ccdd.errors import UnusableIndexError
+from ccdd.index import catalogue
+from ccdd.index.store import DATA_FILE, open_store
+
+DURATION_BUCKETS_S = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0)
+
+Metric = TypeVar("Metric", bound=MetricWrapperBase)
 
 
 class Metrics:
-    def __init__(self) -> None:
+    def __init__(self, index: Path) -> None:
         self.registry = registry = CollectorRegistry()
+        self._by_label: defaultdict[str, list[MetricWrapperBase]] = defaultdict(list)
         ProcessCollector(registry=registry)
+        registry.register(_IndexSize(index))
+        gauge, counter, histogram = self._gauge, self._counter, self._histogram
 
-        def gauge(name: str, meaning: str) -> Gauge:
-            return Gauge(name, meaning, ["feed"], registry=registry)
+        self.ready = gauge("ready", "1 while /readyz answers 200.")
+        self.reload_ok = gauge("config_last_reload_successful", "0 if the last SIGHUP met a bad file.")
+        self.disk_full = gauge("state_full", "1 while the journal cannot be relied on to take events.")
+        self.disk_free = gauge("state_free_bytes", "Room on the state folder's disk.")
+        self.stage_s = histogram(
+            "stage_duration_seconds", "A stage's time for a keyframe or commit.", "stage"
+        )
+        for stage in (*get_args(Stage), "journal"):
+            self.stage_s.labels(stage)
 
-        def counter(name: str, meaning: str) -> Counter:
-            return Counter(name, meaning, ["feed"], registry=registry)
-
-        self.ready = Gauge("ccdd_ready", "1 while /readyz answers 200.", registry=registry)
-        self.up = gauge("ccdd_feed_up", "1 while video arrives and is examined.")
-        self.video_s = counter("ccdd_feed_video_seconds_total", "Stream time read.")
-        self.keyframes = counter("ccdd_feed_keyframes_total", "Keyframes examined.")
+        self.up = gauge("feed_up", "1 while video arrives.", "feed")
+        self.picture = gauge("feed_picture", "1 for the state that the picture is in.", "feed", "state")
+        self.lag_s = gauge("feed_lag_seconds", "How long video waits before it is examined.", "feed")
+        self.video_s = counter("feed_video_seconds_total", "Stream time read.", "feed")
+        self.skipped_s = counter("feed_skipped_seconds_total", "Stream time not examined.", "feed", "reason")
+        self.keyframes = counter("feed_keyframes_total", "Keyframes examined.", "feed")
         self.last_keyframe = gauge(
-            "ccdd_feed_last_keyframe_timestamp_seconds", "When the last keyframe was examined, in Unix time."
+            "feed_last_keyframe_timestamp_seconds", "When the last keyframe was examined, or 0.", "feed"
         )
-        self.decode_errors = counter("ccdd_feed_decode_errors_total", "Damaged packets.")
-        self.reconnects = counter(
-            "ccdd_feed_reconnects_total", "Connections that ended or could not be made."
-        )
-        self.worker_restarts = counter("ccdd_worker_restarts_total", "Workers that crashed or hung.")
-        self.alerts = counter("ccdd_alerts_total", "Copies found.")
-        self.open_alerts = gauge("ccdd_alerts_open", "Copies on air now.")
-        self.keyframe_s = Histogram(
-            "ccdd_keyframe_duration_seconds",
-            "Time that the detector took for a keyframe, with any proof.",
-            ["feed"],
-            registry=registry,
-            buckets=KEYFRAME_BUCKETS_S,
-        )
+        self.decode_errors = counter("feed_decode_errors_total", "Damaged packets.", "feed")
+        self.reconnects = counter("feed_reconnects_total", "Connections that ended or failed.", "feed")
+        self.worker_restarts = counter("worker_restarts_total", "Workers that crashed or hung.", "feed")
+        self.alerts = counter("alerts_total", "Alerts that were started.", "feed")
+        self.open_alerts = gauge("alerts_open", "Copies on air now.", "feed")
+        self.keyframe_s = histogram("keyframe_duration_seconds", "A keyframe's time, with any proof.", "feed")
+
+        self.backlog = gauge("delivery_backlog_events", "Events that wait to be delivered.", "destination")
+        self.delay_s = gauge("delivery_delay_seconds", "The age of the oldest of them.", "destination")
+        self.delivered = counter("delivery_events_total", "Events delivered.", "destination")
+        self.failures = counter("delivery_failures_total", "Attempts that failed.", "destination")
+
+    def forget(self, label: str, value: str) -> None:
+        """Drop the series of a feed or a destination that is gone."""
+        for metric in self._by_label[label]:
+            metric.remove_by_labels({label: value})
+
+    def _gauge(self, name: str, meaning: str, *labels: str) -> Gauge:
+        return self._noted(Gauge(name, meaning, labels, "ccdd", registry=self.registry), labels)
+
+    def _counter(self, name: str, meaning: str, *labels: str) -> Counter:
+        return self._noted(Counter(name, meaning, labels, "ccdd", registry=self.registry), labels)
+
+    def _histogram(self, name: str, meaning: str, *labels: str) -> Histogram:
+        metric = Histogram(name, meaning, labels, "ccdd", registry=self.registry, buckets=DURATION_BUCKETS_S)
+        return self._noted(metric, labels)
+
+    def _noted(self, metric: Metric, labels: tuple[str, ...]) -> Metric:
+        for label in labels:
+            self._by_label[label].append(metric)
+        return metric
 
 
 class FeedMetrics:
@@ -44,7 +85,10 @@ class FeedMetrics:
 
     def __init__(self, metrics: Metrics, feed: str) -> None:
         self.up = metrics.up.labels(feed)
+        self.picture = {state: metrics.picture.labels(feed, state) for state in get_args(PictureState)}
+        self.lag_s = metrics.lag_s.labels(feed)
         self.video_s = metrics.video_s.labels(feed)
+        self.skipped_s = {reason: metrics.skipped_s.labels(feed, reason) for reason in get_args(SkipReason)}
         self.keyframes = metrics.keyframes.labels(feed)
         self.last_keyframe = metrics.last_keyframe.labels(feed)
         self.decode_errors = metrics.decode_errors.labels(feed)
@@ -53,3 +97,33 @@ class FeedMetrics:
         self.alerts = metrics.alerts.labels(feed)
         self.open_alerts = metrics.open_alerts.labels(feed)
         self.keyframe_s = metrics.keyframe_s.labels(feed)
+        self.stage_s = metrics.stage_s
+
+
+class DeliveryMetrics:
+    def __init__(self, metrics: Metrics, destination: str) -> None:
+        self.backlog = metrics.backlog.labels(destination)
+        self.delay_s = metrics.delay_s.labels(destination)
+        self.delivered = metrics.delivered.labels(destination)
+        self.failures = metrics.failures.labels(destination)
+
+
+class _IndexSize(Collector):
+    def __init__(self, index: Path) -> None:
+        self._store = open_store(index)
+        self._counted_version = -1
+        self._lengths_s: list[float] = []
+
+    def collect(self) -> Iterator[GaugeMetricFamily]:
+        try:
+            size_bytes = (self._store.path / DATA_FILE).stat().st_size
+            with self._store.read() as transaction:
+                if transaction.version != self._counted_version:
+                    self._lengths_s = [reference.seconds for reference in catalogue.references(transaction)]
+                    self._counted_version = transaction.version
+        except (OSError, UnusableIndexError):
+            # The other series are needed most when something is wrong.
+            return
+        yield GaugeMetricFamily("ccdd_index_references", "References in the index.", len(self._lengths_s))
+        yield GaugeMetricFamily("ccdd_index_video_seconds", "Their length in all.", sum(self._lengths_s))
+        yield GaugeMetricFamily("ccdd_index_size_bytes", "The size of the index's file.", size_bytes)

@@ -1,27 +1,32 @@
 """The daemon's one loop. It decodes nothing, so nothing that a feed sends can block or crash it."""
 
-import contextlib
 import functools
 import logging
 import tempfile
 import threading
 import time
-from collections.abc import Callable
-from multiprocessing.connection import wait
+from collections.abc import Callable, Mapping
+from dataclasses import replace
 from pathlib import Path
 
 from ccdd.daemon.child import Child, Parent
-from ccdd.daemon.config import Config
-from ccdd.daemon.events import Publish
+from ccdd.daemon.config import ConfigError, Feed
+from ccdd.daemon.delivery import Delivery
+from ccdd.daemon.destinations import StandardOutput
+from ccdd.daemon.journal import ledger, retention, spans
+from ccdd.daemon.journal.writer import Journal
 from ccdd.daemon.metrics import FeedMetrics, Metrics
 from ccdd.daemon.monitor import FeedMonitor
+from ccdd.daemon.roster import Roster
+from ccdd.daemon.settings import Settings
 from ccdd.errors import CcddError
-from ccdd.matching.searcher import IndexSearcher
 
 log = logging.getLogger(__name__)
 
-STEP_S = 0.1
-STOP_GRACE_S = 3.0
+STEP_S = 0.05
+CHECK_DISK_EVERY_S = 1.0
+FORGET_EVERY_S = 60.0
+LAST_DELIVERIES_WITHIN_S = 2.0
 STALLED_AFTER_S = 30.0
 
 WarmUp = Callable[[Path], object]
@@ -29,36 +34,59 @@ WarmUp = Callable[[Path], object]
 
 
 class Supervisor:
-    def __init__(self, config: Config, publish: Publish, warm_up: WarmUp) -> None:
-        """Raises UnusableIndexError if the index is missing or empty."""
-        IndexSearcher(config.index).close()
-        self.metrics = Metrics()
-        self.metrics.ready.set_function(lambda: self.is_ready)
-        self.is_ready = False
-        self.monitors = {
-            feed.name: FeedMonitor(config, feed, publish, FeedMetrics(self.metrics, feed.name))
-            for feed in config.feeds
-        }
+    def __init__(self, settings: Settings, journal: Journal, warm_up: WarmUp) -> None:
+        self.settings = settings
+        self.journal = journal
+        self.metrics = Metrics(settings.config.index)
+        self.roster = Roster(journal, settings.config.feeds)
+        self.monitors: dict[str, FeedMonitor] = {}
+        self.has_stopped = False
         self._warm_up = warm_up
-        self._stepped_at_s = time.monotonic()
+        self._disk = journal.disk
+        self._delivery = Delivery(journal, self.metrics)
+        self._noted_feeds: Mapping[str, Feed] | None = None
+        self._read_settings: Callable[[], Settings] | None = None
+        self._has_kernels = self._has_loaded = self._is_stopping = False
+        self._stepped_at_s = self._check_disk_at_s = self._forget_at_s = time.monotonic()
+        self.metrics.reload_ok.set(1)
+        self.metrics.ready.set_function(lambda: self.why_not_ready is None)
+        self.metrics.disk_full.set_function(lambda: self._disk.is_full)
+        self.metrics.disk_free.set_function(lambda: self._disk.free_bytes)
 
     @property
     def is_healthy(self) -> bool:
-        """Whether the loop turns. It stalls if nobody reads the events."""
+        """Whether the loop turns."""
         return time.monotonic() - self._stepped_at_s < STALLED_AFTER_S
+
+    @property
+    def why_not_ready(self) -> str | None:
+        if self._is_stopping:
+            return "stopping"
+        if self._disk.is_full:
+            return "disk full"
+        return None if self._has_loaded else "starting"
+
+    def reload_soon(self, read_settings: Callable[[], Settings]) -> None:
+        """A signal handler may call this."""
+        self._read_settings = read_settings
 
     def run(self, stop: threading.Event) -> None:
         """Watch the feeds until `stop` is set. Returns with every alert closed and every worker gone."""
-        with contextlib.ExitStack() as cleanup:
-            for monitor in self.monitors.values():
-                cleanup.callback(monitor.end_worker)
+        self._delivery.send_to([StandardOutput(), *self.settings.webhooks])
+        self.journal.submit(ledger.interrupt)
+        try:
             self._compile_kernels(stop)
             while not stop.is_set():
-                if not self.is_ready and all(monitor.has_loaded for monitor in self.monitors.values()):
-                    self.is_ready = True
+                if not self._has_loaded and all(monitor.has_loaded for monitor in self.monitors.values()):
+                    self._has_loaded = True
                     log.info("Ready.")
                 self._step()
-            self._stop_workers()
+            log.info("Stopping.")
+            self._is_stopping = True
+            while self.monitors:
+                self._step()
+        finally:
+            self._close()
 
     def _compile_kernels(self, stop: threading.Event) -> None:
         """One process compiles for all. The workers meanwhile load the index and buffer their feeds."""
@@ -74,23 +102,95 @@ class Supervisor:
             return
         if failure:
             raise CcddError(f"Cannot compile the matching kernels: {failure}")
+        self._has_kernels = True
         for monitor in self.monitors.values():
             monitor.go()
 
-    def _stop_workers(self) -> None:
-        log.info("Stopping.")
-        self.is_ready = False
-        for monitor in self.monitors.values():
-            monitor.stop()
-        deadline_s = time.monotonic() + STOP_GRACE_S
-        while time.monotonic() < deadline_s and any(monitor.worker for monitor in self.monitors.values()):
-            self._step()
-
     def _step(self) -> None:
-        wait([monitor.worker.connection for monitor in self.monitors.values() if monitor.worker], STEP_S)
+        if self._read_settings:
+            read_settings, self._read_settings = self._read_settings, None
+            self._reload(read_settings)
+        self._follow_roster()
         for monitor in self.monitors.values():
             monitor.step()
+        self._keep_house()
+        if self.journal.is_due:
+            self._commit()
         self._stepped_at_s = time.monotonic()
+        time.sleep(STEP_S)
+
+    def _reload(self, read_settings: Callable[[], Settings]) -> None:
+        try:
+            new, old = read_settings(), self.settings
+        except ConfigError as error:
+            log.error("The settings stay as they were. %s", error)
+            self.metrics.reload_ok.set(0)
+            return
+        config = replace(old.config, feeds=new.config.feeds)
+        if (new.listen, new.config) != (old.listen, config):
+            log.warning("A new address, state folder or back-search setting needs a restart.")
+        self.settings = replace(new, listen=old.listen, config=config)
+        self.roster.configure(config.feeds)
+        self._delivery.send_to([StandardOutput(), *new.webhooks])
+        self.metrics.reload_ok.set(1)
+        log.info("The settings are reloaded.")
+
+    def _follow_roster(self) -> None:
+        """A changed feed gets its new worker once the old one has let go of its port."""
+        declared = self.roster.feeds
+        for name, monitor in list(self.monitors.items()):
+            if monitor.has_finished:
+                del self.monitors[name]
+                if name not in declared:
+                    log.info("Feed '%s' is removed.", name)
+                    self.metrics.forget("feed", name)
+                    self._disk.forget_feeds_but({*declared, *self.monitors})
+            elif self._is_stopping or declared.get(name) != monitor.feed:
+                monitor.stop()
+        if declared is not self._noted_feeds:
+            self._noted_feeds, now_utc = declared, time.time()
+            self.journal.submit(lambda database: spans.note_declared(database, declared, now_utc))
+            self._disk.forget_feeds_but({*declared, *self.monitors})
+        for name, feed in declared.items():
+            if name not in self.monitors and not self._is_stopping:
+                metrics = FeedMetrics(self.metrics, name)
+                self.monitors[name] = FeedMonitor(self.settings.config, feed, self.journal, metrics)
+                if self._has_kernels:
+                    self.monitors[name].go()
+
+    def _keep_house(self) -> None:
+        now_s, now_utc = time.monotonic(), time.time()
+        if now_s >= self._check_disk_at_s:
+            self._check_disk_at_s = now_s + CHECK_DISK_EVERY_S
+            self._disk.check(self.journal.failure)
+            for monitor in self.monitors.values():
+                if self._disk.is_full:
+                    monitor.status.logbook.begin("disk full", now_utc)
+                else:
+                    monitor.status.logbook.end("disk full")
+        if now_s >= self._forget_at_s:
+            self._forget_at_s = now_s + FORGET_EVERY_S
+            kept, position = self.settings.retention, self._delivery.position
+            self.journal.submit(
+                lambda database: retention.forget(database, kept, now_utc, position), replaces="retention"
+            )
+
+    def _commit(self) -> None:
+        with self.metrics.stage_s.labels("journal").time():
+            written = self.journal.commit()
+        for event in written:
+            if event["type"] == "copy.started" and (monitor := self.monitors.get(event["feed"])):
+                monitor.metrics.alerts.inc()
+
+    def _close(self) -> None:
+        for monitor in self.monitors.values():
+            monitor.finish()
+        self._commit()
+        self._delivery.finish(LAST_DELIVERIES_WITHIN_S)
+        self._commit()
+        if self.journal.failure:
+            log.error("The last changes are lost: %s.", self.journal.failure)
+        self.has_stopped = True
 
 
 def _run_warm_up(warm_up: WarmUp, scratch: Path, _parent: Parent) -> None:

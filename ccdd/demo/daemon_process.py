@@ -1,9 +1,11 @@
 """Runs `ccdd serve` as a user would, and follows what it prints."""
 
+import contextlib
 import json
 import re
 import subprocess
 import sys
+import tempfile
 import threading
 import time
 from collections.abc import Callable, Mapping
@@ -20,11 +22,23 @@ EXIT_WITHIN_S = 15.0
 
 
 class DaemonProcess:
-    def __init__(self, index: Path, feeds: Mapping[str, str], on_event: Publish | None = None) -> None:
+    def __init__(
+        self,
+        index: Path,
+        feeds: Mapping[str, str],
+        on_event: Publish | None = None,
+        *,
+        state: Path | None = None,
+        config: Path | None = None,
+    ) -> None:
+        """Without `state`, it gets a temporary state folder, which `stop` removes."""
+        self._scratch = contextlib.ExitStack()
+        self.state = state or Path(self._scratch.enter_context(tempfile.TemporaryDirectory(prefix="ccdd-")))
         self.events: list[Event] = []
         self.log = ""
         self._on_event = on_event
-        arguments = ["serve", str(index), "--listen", "127.0.0.1:0"]
+        arguments = ["serve", str(index), "--listen", "127.0.0.1:0", f"--state={self.state}"]
+        arguments += [f"--config={config}"] if config else []
         arguments += [f"--feed={name}={url}" for name, url in feeds.items()]
         self.process = subprocess.Popen(
             [sys.executable, "-P", "-m", "ccdd.cli", *arguments],
@@ -68,6 +82,7 @@ class DaemonProcess:
             self.process.kill()
         for reader in self._readers:
             reader.join(EXIT_WITHIN_S)
+        self._scratch.close()
         return self.process.wait()
 
     def _read_events(self) -> None:

@@ -23,7 +23,7 @@ def bind(address: str) -> socket.socket:
     """Listen on `HOST:PORT`. Port 0 takes any free port."""
     parts = _ADDRESS.fullmatch(address)
     if not parts or int(parts["port"]) > 65535:
-        raise ConfigError(f"--listen '{address}' is not HOST:PORT, as in 127.0.0.1:9480 or [::1]:9480.")
+        raise ConfigError(f"The address '{address}' is not HOST:PORT, as in 127.0.0.1:9480 or [::1]:9480.")
     family = socket.AF_INET6 if parts["ipv6"] else socket.AF_INET
     try:
         return socket.create_server((parts["ipv6"] or parts["host"], int(parts["port"])), family=family)
@@ -38,7 +38,12 @@ def bind(address: str) -> socket.socket:
 def serving(app: FastAPI, listener: socket.socket) -> Iterator[None]:
     """Answer requests for as long as the block runs."""
     settings = uvicorn.Config(
-        app, log_config=None, access_log=False, lifespan="off", timeout_graceful_shutdown=SHUTDOWN_S
+        app,
+        log_config=None,
+        access_log=False,
+        lifespan="off",
+        ws="none",
+        timeout_graceful_shutdown=SHUTDOWN_S,
     )
     server = uvicorn.Server(settings)
     host, port = listener.getsockname()[:2]

@@ -1,0 +1,1 @@
+"""The daemon's durable memory: one SQLite file in the state folder."""

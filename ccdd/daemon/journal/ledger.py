@@ -1,0 +1,102 @@
+"""An alert's life in the journal. Each step changes the record and makes its event in one transaction."""
+
+from dataclasses import replace
+from sqlite3 import Connection
+
+from ccdd.airings.record import Airing
+from ccdd.daemon.events import new_event
+from ccdd.daemon.journal import alerts, events, repeats
+from ccdd.daemon.journal.alerts import Alert
+
+# How far the host's clock may place the same frame apart on two connections.
+CONTINUOUS_SLACK_S = 3.0
+# A player that joins HLS is given the last few segments, which may have been seen already.
+SEGMENTED_SLACK_S = 30.0
+_KNOWN_ONLY_AT_THE_END = ("end", "query_end", "reference_end", "share", "faults", "interrupted", "evidence")
+
+
+def start(database: Connection, alert: Alert, slack_s: float) -> None:
+    if _record_of(database, alert, slack_s):
+        alerts.save(database, replace(alert, status="repeat"))
+    else:
+        alerts.save(database, alert)
+        _tell_start(database, alert)
+
+
+def update(database: Connection, alert_id: str, airing: Airing) -> None:
+    if alert := alerts.by_id(database, alert_id):
+        alerts.save(database, replace(alert, airing=airing))
+
+
+def end(database: Connection, alert: Alert, slack_s: float, evidence_jpeg: bytes | None = None) -> None:
+    """Make the alert a record with its final values and status, or add it to the record of its airing."""
+    if record := _record_of(database, alert, slack_s):
+        withdraw(database, alert.id)
+        _revise(database, record, alert, evidence_jpeg)
+        return
+    if not _was_told(database, alert.id):
+        _tell_start(database, replace(alert, status="open"))
+    _close(database, alert, evidence_jpeg)
+
+
+def withdraw(database: Connection, alert_id: str) -> None:
+    if alert := _was_told(database, alert_id):
+        event = new_event("copy.withdrawn", alert.feed, alert=alert.id, reference=alert.airing.reference)
+        events.append(database, event)
+    alerts.delete(database, alert_id)
+
+
+def interrupt(database: Connection, feed: str | None = None) -> None:
+    """Close what a lost worker or daemon left on air, with its last running values."""
+    for alert in alerts.on_air(database):
+        if feed in (None, alert.feed):
+            slack_s = SEGMENTED_SLACK_S if alert.status == "repeat" else CONTINUOUS_SLACK_S
+            end(database, replace(alert, status="interrupted"), slack_s)
+
+
+def _record_of(database: Connection, alert: Alert, slack_s: float) -> Alert | None:
+    """The record that an earlier sighting of the same airing made."""
+    seen = alert.airing
+    since_utc = seen.start_utc - seen.reference_start / seen.speed - slack_s
+    records = [
+        record
+        for record in alerts.closed_since(database, alert.feed, since_utc)
+        # Within one connection, the worker has already told airings apart.
+        if (alert.connection is None or record.connection != alert.connection)
+        and repeats.is_same_airing(record.airing, seen, slack_s)
+    ]
+    return min(records, key=lambda record: repeats.disagreement_s(record.airing, seen), default=None)
+
+
+def _revise(database: Connection, record: Alert, seen: Alert, evidence_jpeg: bytes | None) -> None:
+    beyond_s = seen.airing.reference_end - record.airing.reference_end
+    saw_the_end = seen.status == "ended" and beyond_s > -repeats.NEWS_S
+    revised = replace(
+        record,
+        airing=repeats.merged(record.airing, seen.airing),
+        status=seen.status if saw_the_end or beyond_s >= repeats.NEWS_S else record.status,
+    )
+    is_news = revised != record
+    revised = replace(revised, connection=seen.connection or record.connection)
+    if is_news:
+        _close(database, revised, evidence_jpeg)
+    else:
+        alerts.save(database, revised, evidence_jpeg)
+
+
+def _close(database: Connection, alert: Alert, evidence_jpeg: bytes | None) -> None:
+    alert = replace(
+        alert, revision=alert.revision + 1, has_evidence=alert.has_evidence or bool(evidence_jpeg)
+    )
+    alerts.save(database, alert, evidence_jpeg)
+    events.append(database, new_event("copy.ended", **alert.as_json()))
+
+
+def _was_told(database: Connection, alert_id: str) -> Alert | None:
+    alert = alerts.by_id(database, alert_id)
+    return alert if alert and alert.status == "open" else None
+
+
+def _tell_start(database: Connection, alert: Alert) -> None:
+    known = {name: value for name, value in alert.as_json().items() if name not in _KNOWN_ONLY_AT_THE_END}
+    events.append(database, new_event("copy.started", **known))

@@ -1,0 +1,114 @@
+"""Whether two sightings are of one airing, and the record that they make together."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from ccdd.airings.record import Airing, Fault
+
+# How far the stream's own clock may place the same frame apart on two connections.
+STREAM_CLOCK_SLACK_S = 2.0
+# A sighting that shows less than this of anything new leaves the record as it is.
+NEWS_S = 0.25
+
+_Part = tuple[float, float]
+"""From and until, in seconds of the reference."""
+
+
+def is_same_airing(known: Airing, seen: Airing, host_clock_slack_s: float) -> bool:
+    """Whether both put the same moment of the same reference at the same time."""
+    if not _names(known) & _names(seen):
+        return False
+    slack_s = STREAM_CLOCK_SLACK_S if known.clock == seen.clock == "stream" else host_clock_slack_s
+    start_s, end_s = _extent(known, seen)
+    # Two airings back to back lie a whole length apart.
+    return disagreement_s(known, seen) <= min(slack_s, (end_s - start_s) / 2)
+
+
+def disagreement_s(known: Airing, seen: Airing) -> float:
+    return abs(_time_utc(known, seen.reference_start) - seen.start_utc)
+
+
+def merged(known: Airing, seen: Airing) -> Airing:
+    """The record of both, on the clock of the known one. What neither showed is listed as unseen."""
+    names = _names(known) & _names(seen)
+    named = known if known.reference in names else seen
+    reference = named.reference if named.reference in names else min(names)
+    known = replace(
+        known,
+        reference=reference,
+        reference_seconds=named.reference_seconds,
+        ambiguous_with=tuple(
+            name for name in (known.reference, *known.ambiguous_with) if name in names - {reference}
+        ),
+    )
+    if _length_s(_without(_shown(seen), _shown(known))) < NEWS_S:
+        return known
+    start_s, end_s = _extent(known, seen)
+    start_utc, end_utc = _time_utc(known, start_s), _time_utc(known, end_s)
+    faults = _merged_faults(known, seen)
+    sound_s = _length_s(_without([(start_s, end_s)], map(_part, faults)))
+    return replace(
+        known,
+        start_utc=start_utc,
+        end_utc=end_utc,
+        query_start=round(known.query_start + start_utc - known.start_utc, 3),
+        query_end=round(known.query_end + end_utc - known.end_utc, 3),
+        reference_start=start_s,
+        reference_end=end_s,
+        share=round(min(sound_s / known.reference_seconds, 1.0), 3),
+        score=min(known.score, seen.score),
+        faults=faults,
+        every_frame_proved=known.every_frame_proved and seen.every_frame_proved,
+    )
+
+
+def _merged_faults(known: Airing, seen: Airing) -> tuple[Fault, ...]:
+    faults = [fault for fault in known.faults if fault.kind != "unseen"]
+    faults += [
+        Fault(fault.kind, *part)
+        for fault in seen.faults
+        if fault.kind != "unseen"
+        for part in _without([_part(fault)], _shown(known))
+    ]
+    faults += [
+        Fault("unseen", *part) for part in _without([_extent(known, seen)], _shown(known) + _shown(seen))
+    ]
+    return tuple(sorted(faults, key=_part))
+
+
+def _names(airing: Airing) -> set[str]:
+    return {airing.reference, *airing.ambiguous_with}
+
+
+def _time_utc(airing: Airing, reference_s: float) -> float:
+    """When that moment of the reference was due, counted from the nearer end."""
+    if reference_s > (airing.reference_start + airing.reference_end) / 2:
+        return airing.end_utc + (reference_s - airing.reference_end) / airing.speed
+    return airing.start_utc + (reference_s - airing.reference_start) / airing.speed
+
+
+def _extent(one: Airing, other: Airing) -> _Part:
+    return min(one.reference_start, other.reference_start), max(one.reference_end, other.reference_end)
+
+
+def _shown(airing: Airing) -> list[_Part]:
+    """The parts that were seen, spoiled or not."""
+    return _without([_part(airing)], (_part(fault) for fault in airing.faults if fault.kind == "unseen"))
+
+
+def _part(of: Airing | Fault) -> _Part:
+    return of.reference_start, of.reference_end
+
+
+def _without(parts: list[_Part], holes: Iterable[_Part]) -> list[_Part]:
+    for hole_start_s, hole_end_s in holes:
+        sides = (
+            ((start_s, min(end_s, hole_start_s)), (max(start_s, hole_end_s), end_s))
+            for start_s, end_s in parts
+        )
+        parts = [side for pair in sides for side in pair if side[0] < side[1]]
+    return parts
+
+
+def _length_s(parts: list[_Part]) -> float:
+    return sum(end_s - start_s for start_s, end_s in parts)

@@ -1,0 +1,70 @@
+"""All that the daemon was told: the command line, over the TOML file, over the defaults."""
+
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ccdd.daemon.config import Config, ConfigError, Feed, default_state_folder, stream_or_file
+from ccdd.daemon.config_file import ConfigFile, ConfigText, checked_token
+from ccdd.daemon.destinations import Webhook
+from ccdd.daemon.journal.retention import Retention
+
+DEFAULT_ADDRESS = "127.0.0.1:9480"
+TOKEN_VARIABLE = "CCDD_TOKEN"
+
+
+@dataclass(frozen=True, slots=True)
+class Settings:
+    config: Config
+    listen: str = DEFAULT_ADDRESS
+    token: str | None = field(default=None, repr=False)
+    webhooks: tuple[Webhook, ...] = ()
+    retention: Retention = field(default_factory=Retention)
+
+
+@dataclass(frozen=True, slots=True)
+class CommandLine:
+    index: Path
+    feeds: tuple[Feed, ...] = ()
+    listen: str | None = None
+    state: Path | None = None
+    config_file: Path | None = None
+
+    def settings(self) -> Settings:
+        """Reads the file afresh. Paths in it start from its own folder."""
+        file, feeds, state = ConfigFile(), self.feeds, self.state
+        if self.config_file:
+            text, folder = ConfigText(self.config_file), self.config_file.parent
+            file = text.parse()
+            feeds += tuple(self._feed(name, file, text, folder) for name in file.feeds)
+            if file.state and not state:
+                state = folder / Path(file.state).expanduser()
+        config = Config(
+            self.index,
+            feeds,
+            (state or default_state_folder()).absolute(),
+            back_search_s=file.back_search_minutes * 60,
+            back_search_bytes=round(file.back_search_megabytes * 1e6),
+        )
+        return Settings(
+            config,
+            self.listen or file.listen or DEFAULT_ADDRESS,
+            file.token or _token_of_environment(),
+            tuple(Webhook(name, table.url, table.secret) for name, table in file.webhooks.items()),
+            Retention(file.retention_days, file.evidence_days),
+        )
+
+    def _feed(self, name: str, file: ConfigFile, text: ConfigText, folder: Path) -> Feed:
+        if any(feed.name == name for feed in self.feeds):
+            raise text.complaint(("feeds", name), "--feed has this name too. Give each feed its own.")
+        try:
+            return file.feeds[name].applied_to(stream_or_file(name, file.feeds[name].url, folder))
+        except ConfigError as error:
+            raise text.complaint(("feeds", name, "url"), str(error)) from None
+
+
+def _token_of_environment() -> str | None:
+    try:
+        return checked_token(token) if (token := os.environ.get(TOKEN_VARIABLE)) else None
+    except ValueError as error:
+        raise ConfigError(f"{TOKEN_VARIABLE} cannot be used. {error}") from None

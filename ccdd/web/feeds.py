@@ -1,0 +1,52 @@
+"""/v1/feeds. Of a feed's URL, only the protocol is ever shown."""
+
+from typing import Any
+
+from fastapi import APIRouter, HTTPException
+
+from ccdd.daemon.config import Feed
+from ccdd.daemon.feed_status import Condition
+from ccdd.daemon.roster import NewFeed
+from ccdd.daemon.supervisor import Supervisor
+
+_NO_SUCH_FEED = "There is no such feed."
+
+
+def feed_routes(supervisor: Supervisor) -> APIRouter:
+    router = APIRouter(prefix="/v1/feeds")
+    roster = supervisor.roster
+
+    def describe(feed: Feed) -> dict[str, Any]:
+        monitor = supervisor.monitors.get(feed.name)
+        return {
+            "name": feed.name,
+            "protocol": feed.protocol,
+            "programme": feed.programme,
+            "declared_by": "settings" if roster.is_configured(feed.name) else "api",
+            **(monitor.status.now if monitor and not monitor.is_stopping else Condition()).as_json(),
+        }
+
+    @router.get("")
+    def list_feeds() -> dict[str, Any]:
+        """Every feed and its state, by name."""
+        return {"feeds": [describe(feed) for _, feed in sorted(roster.feeds.items())]}
+
+    @router.get("/{name}")
+    def get_feed(name: str) -> dict[str, Any]:
+        """One feed and its state."""
+        if feed := roster.feeds.get(name):
+            return describe(feed)
+        raise HTTPException(404, _NO_SUCH_FEED)
+
+    @router.post("", status_code=201)
+    def add_feed(new: NewFeed) -> dict[str, Any]:
+        """Watch a stream, from now on and after restarts."""
+        return describe(roster.add(new))
+
+    @router.delete("/{name}", status_code=204)
+    def remove_feed(name: str) -> None:
+        """Stop watching a feed that was added here. Its records stay."""
+        if not roster.remove(name):
+            raise HTTPException(404, _NO_SUCH_FEED)
+
+    return router
