@@ -45,8 +45,10 @@ COUNTER_KEY = Table.META + b"counter"
 class Transaction:
     """A consistent view of the index. What `get` returns is mapped memory, valid until the view closes."""
 
-    def __init__(self, path: Path, handle: Any) -> None:
-        self.path = path
+    def __init__(self, store: "Store", handle: Any) -> None:
+        # Holding the store keeps this process from opening the environment a second time.
+        self._store = store
+        self.path = store.path
         self._handle = handle
         self.version: int = handle.id()
 
@@ -129,7 +131,7 @@ class Store:
     def snapshot(self) -> Transaction:
         """A view to keep; the caller closes it."""
         with self._naming_errors():
-            return Transaction(self.path, self._environment.begin(buffers=True))
+            return Transaction(self, self._environment.begin(buffers=True))
 
     @contextlib.contextmanager
     def read(self) -> Iterator[Transaction]:
@@ -140,7 +142,7 @@ class Store:
     def write(self) -> Iterator[Transaction]:
         """All of the block's changes are stored, or none. Writers take turns."""
         with self._naming_errors(), self._environment.begin(write=True, buffers=True) as handle:
-            yield Transaction(self.path, handle)
+            yield Transaction(self, handle)
 
     @contextlib.contextmanager
     def _naming_errors(self) -> Iterator[None]:

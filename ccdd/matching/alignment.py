@@ -10,7 +10,7 @@ IDENTITY = np.eye(3)
 COARSE_SIGMA_PX = 1.5
 SETTLED_STEP = 3e-4
 # Parameters that the pictures say little about stay put; perspective is the least likely to be real.
-_DAMPING = np.diag([1.0, 1.0, 0.2, 1.0, 1.0, 0.2, 2.0, 2.0]) * 2e-3
+_DAMPING = np.array([1.0, 1.0, 0.2, 1.0, 1.0, 0.2, 2.0, 2.0]) * 2e-3
 _CENTRED = np.array([[1, 0, -0.5], [0, 1, -0.5], [0, 0, 1]])
 _UNCENTRED = np.linalg.inv(_CENTRED)
 # Where little of the pictures is shared the steps come out short; they are lengthened, up to a point.
@@ -22,23 +22,8 @@ def align(
 ) -> tuple[F64, float]:
     """One correction for all pairs of maps, to put on the right of their placement, and their correlation."""
     warp = _CENTRED @ start @ _UNCENTRED
-    best, best_correlation = warp, -1.0
-    for step in range(steps + 1):
-        sums = np.zeros((10, 10))
-        _accumulate(reference_khw, query_khw, weight_hw, warp, sums)
-        shared, reference_energy, query_energy = sums[8, 9], sums[8, 8] + 1, sums[9, 9] + 1
-        correlation = shared / np.sqrt(reference_energy * query_energy)
-        if correlation > best_correlation:
-            best, best_correlation = warp, correlation
-        if step == steps:
-            break
-        gain = shared / reference_energy
-        normal = sums[:8, :8] + _DAMPING * (sums[2, 2] + sums[5, 5] + 1)
-        change = np.linalg.solve(normal, gain * sums[:8, 8] - sums[:8, 9]) / max(gain, _LEAST_GAIN)
-        if np.abs(change).max() < SETTLED_STEP:
-            break
-        warp = warp @ (IDENTITY + np.append(change, 0).reshape(3, 3))
-    return _UNCENTRED @ best @ _CENTRED, float(best_correlation)
+    correlation = _descend(reference_khw, query_khw, weight_hw, warp, steps)
+    return _UNCENTRED @ warp @ _CENTRED, correlation
 
 
 def align_from_afar(reference_hw: F32, query_hw: F32, weight_hw: F32) -> tuple[F64, float]:
@@ -46,6 +31,49 @@ def align_from_afar(reference_hw: F32, query_hw: F32, weight_hw: F32) -> tuple[F
     blurred = (2 * blur(image, COARSE_SIGMA_PX)[None] for image in (reference_hw, query_hw))
     rough, _ = align(next(blurred), next(blurred), weight_hw)
     return align(reference_hw[None], query_hw[None], weight_hw, rough)
+
+
+@kernel
+def _descend(reference_khw: F32, query_khw: F32, weight_hw: F32, best: F64, steps: int) -> float:
+    """Gauss-Newton steps from the warp in `best`, which ends up holding the best one met."""
+    warp, best_correlation = best.copy(), -1.0
+    for _ in range(steps + 1):
+        sums = np.zeros((10, 10))
+        _accumulate(reference_khw, query_khw, weight_hw, warp, sums)
+        shared, reference_energy, query_energy = sums[8, 9], sums[8, 8] + 1, sums[9, 9] + 1
+        correlation = shared / np.sqrt(reference_energy * query_energy)
+        if correlation > best_correlation:
+            best_correlation = correlation
+            for i in range(9):
+                best[i // 3, i % 3] = warp[i // 3, i % 3]
+        gain, stiffness = shared / reference_energy, sums[2, 2] + sums[5, 5] + 1
+        for i in range(8):
+            sums[i, i] += _DAMPING[i] * stiffness
+            sums[i, 8] = (gain * sums[i, 8] - sums[i, 9]) / max(gain, _LEAST_GAIN)
+        if _solve(sums) < SETTLED_STEP:
+            break
+        sums[8, 8] = 0
+        before = warp.copy()
+        for i in range(9):
+            for k in range(3):
+                warp[i // 3, i % 3] += before[i // 3, k] * sums[3 * k + i % 3, 8]
+    return best_correlation
+
+
+@kernel
+def _solve(system: F64) -> float:
+    """Solve eight positive definite equations in place, and return the largest unknown. Numba's own needs SciPy."""
+    for pivot in range(8):
+        for row in range(8):
+            if row != pivot:
+                factor = system[row, pivot] / system[pivot, pivot]
+                for column in range(pivot, 9):
+                    system[row, column] -= factor * system[pivot, column]
+    largest = 0.0
+    for row in range(8):
+        system[row, 8] /= system[row, row]
+        largest = max(largest, abs(system[row, 8]))
+    return largest
 
 
 @kernel

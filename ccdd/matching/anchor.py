@@ -9,21 +9,21 @@ from ccdd.index.catalogue import Reference
 from ccdd.matching.alignment import IDENTITY, align, align_from_afar
 from ccdd.matching.comparison import Trust, activity, agreement
 from ccdd.matching.maps import Proxy, query_map, visible_mask
-from ccdd.matching.placement import CORNERS, is_plausible, nestedness, project, visible_share
+from ccdd.matching.placement import corner_shift, is_plausible, nestedness, same_place, visible_share
 from ccdd.matching.proposer import Candidate
 from ccdd.video.picture import Picture
 
 MIN_VISIBLE_SHARE = 0.12
 MIN_CORRELATION = 0.25
-MIN_TRUSTED_SHARE = 0.45
-# A covered copy is high in the one agreement, and a degraded copy fair in both.
-MIN_AGREEMENTS_SUM = 1.27
+GOOD_AGREEMENT = 0.85
 # An anchor challenges a track when it removes this share of the track's disagreement.
 CHALLENGE_GAIN = 0.2
-WALK_S, LONGEST_WALK_S, WALK_STEP_S = 1.0, 8.0, 0.12
+WALK_S, LONGEST_WALK_S, WALK_STEP_S = 1.0, 8.0, 0.16
 # In a pan or a scroll, many moments fit equally well, each shifted. The least shifted is likeliest.
 NESTEDNESS_BONUS = 0.5
-REWARP_SHIFT = 0.02
+REWARP_SHIFT = 0.035
+# A walk that has lost this much correlation is going the wrong way.
+WALK_LOSS = 0.12
 SWEEP_S, SWEEP_STEP_S, SWEEP_LEG_S = 12.0, 0.12, 2.0
 # Below this share of the best correlation, the reference has moved on to another scene.
 SAME_SCENE_SHARE = 0.6
@@ -57,10 +57,13 @@ class Anchor:
     def reference_s(self) -> float:
         return self.proxy.middle_s(self.frame)
 
-    @property
-    def is_promising(self) -> bool:
-        """Whether it is worth rewinding for."""
-        return self.trusted_share >= MIN_TRUSTED_SHARE and self.agreement + self.moving_agreement >= MIN_AGREEMENTS_SUM
+    def settles(self, candidate: Candidate) -> bool:
+        """Whether another candidate of the same keyframe could only lead here, or somewhere worse."""
+        if candidate.reference != self.reference or not same_place(candidate.placement, self.placement):
+            return False
+        swept = abs(candidate.reference_s - self.reference_s) < SWEEP_S / 2
+        same_view = corner_shift(candidate.placement, self.placement) < REWARP_SHIFT
+        return self.moving_agreement >= GOOD_AGREEMENT or (swept and same_view)
 
     def beats(self, frame: int, placement: F64) -> bool:
         """Whether this anchor explains its picture clearly better than another frame and placement do."""
@@ -69,7 +72,9 @@ class Anchor:
         return gain / (1 + NESTEDNESS_BONUS) > CHALLENGE_GAIN * (1 - other) + 0.005
 
     @classmethod
-    def at(cls, proxy: Proxy, picture: Picture, frame: int, placement: F64, *, at_edge: bool = False) -> "Anchor":
+    def at(
+        cls, proxy: Proxy, picture: Picture, frame: int, placement: F64, *, at_edge: bool = False
+    ) -> "Anchor":
         query, visible = (
             query_map(picture.grey, placement, proxy.size_px),
             visible_mask(placement, proxy.size_px),
@@ -112,7 +117,7 @@ def find_anchor(proxy: Proxy, picture: Picture, candidate: Candidate) -> Anchor 
         frame = _sweep(proxy, fit.query, fit.visible, fit.frame)
         if frame != fit.frame and (swept := _fit(proxy, picture, frame, fit.placement, fit)):
             fit = max(fit, swept, key=lambda fit: fit.merit)
-    fit = _walk(proxy, picture, fit, WALK_STEP_S, 0.0)
+    fit = _walk(proxy, picture, fit, WALK_STEP_S / 2, 0.0)
     if visible_share(fit.placement) < MIN_VISIBLE_SHARE:
         return None
     return Anchor.at(proxy, picture, fit.frame, fit.placement)
@@ -120,7 +125,7 @@ def find_anchor(proxy: Proxy, picture: Picture, candidate: Candidate) -> Anchor 
 
 def _fit(proxy: Proxy, picture: Picture, frame: int, placement: F64, near: _Fit | None) -> _Fit | None:
     """Align with one frame. A fit that is `near` lends its query map, unless the placement has left it behind."""
-    if near and np.abs(project(near.correction, CORNERS) - CORNERS).max() < REWARP_SHIFT:
+    if near and corner_shift(near.correction, IDENTITY) < REWARP_SHIFT:
         base, query, visible, start = near.base, near.query, near.visible, near.correction
     else:
         base, start = placement, IDENTITY
@@ -147,7 +152,7 @@ def _walk(proxy: Proxy, picture: Picture, start: _Fit, reach_s: float, step_s: f
     for direction in (-1, 1):
         fit: _Fit | None = start
         last_gain = start.frame
-        while fit and fit.correlation >= SAME_SCENE_SHARE * best.correlation:
+        while fit and fit.correlation >= start.correlation - WALK_LOSS:
             frame = min(max(fit.frame + direction * step, 0), proxy.last_frame)
             too_far = abs(frame - start.frame) > proxy.frames_in(LONGEST_WALK_S)
             if frame == fit.frame or too_far or abs(frame - last_gain) > proxy.frames_in(reach_s):

@@ -100,7 +100,9 @@ class SharedChange:
         shared = _products(query, reference, weight_hw)
         query_energy, reference_energy = energy(query, weight_hw) + 1e-6, energy(reference, weight_hw) + 1e-6
         weight_s = min(step_s, CHANGE_LAG_S) * reference_energy**2 / (reference_energy**2 + STILL_ENERGY**2)
-        return cls(float(weight_s.sum()), float(weight_s @ (shared / np.sqrt(query_energy * reference_energy))))
+        return cls(
+            float(weight_s.sum()), float(weight_s @ (shared / np.sqrt(query_energy * reference_energy)))
+        )
 
     def __add__(self, other: "SharedChange") -> "SharedChange":
         return SharedChange(self.changing_s + other.changing_s, self.correlated_s + other.correlated_s)

@@ -29,7 +29,9 @@ class Detector:
         self.keyframes += 1
         if len(signature.mark_n) >= MIN_POINTS:
             self.detailed_keyframes += 1
-            self._prover.consider(keyframe, self._proposer.propose(signature, keyframe.time_s, self._prover.places))
+            self._prover.consider(
+                keyframe, self._proposer.propose(signature, keyframe.time_s, self._prover.places)
+            )
         return events + self._prover.release(keyframe.time_s)
 
     def open_copies(self) -> dict[int, Copy]:

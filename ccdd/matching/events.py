@@ -52,7 +52,9 @@ class Copy:
             self,
             query_start=round(start_s, 3),
             query_end=round(end_s, 3),
-            reference_start=round(max(0.0, self.reference_start + (start_s - self.query_start) * self.speed), 3),
+            reference_start=round(
+                max(0.0, self.reference_start + (start_s - self.query_start) * self.speed), 3
+            ),
             reference_end=round(self.reference_end + (end_s - self.query_end) * self.speed, 3),
         )
 

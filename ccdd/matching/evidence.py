@@ -38,7 +38,12 @@ class Evidence:
     visible_change: SharedChange = field(default_factory=SharedChange)
 
     def add(
-        self, compared_s: float, agreed_s: float, trusted_share: float, trusted: SharedChange, visible: SharedChange
+        self,
+        compared_s: float,
+        agreed_s: float,
+        trusted_share: float,
+        trusted: SharedChange,
+        visible: SharedChange,
     ) -> None:
         self.compared_s += compared_s
         self.agreed_s += agreed_s
@@ -57,7 +62,11 @@ class Evidence:
     @property
     def score(self) -> float:
         """Mostly the change in the uncovered parts; also that in all parts, and the pictures' own agreement."""
-        return 0.5 * self.trusted_change.correlation + 0.15 * self.visible_change.correlation + 0.35 * self.agreement
+        return (
+            0.5 * self.trusted_change.correlation
+            + 0.15 * self.visible_change.correlation
+            + 0.35 * self.agreement
+        )
 
     def margin(self, *, shaky: bool, speed: float) -> float:
         """By how much the score exceeds the one needed. A copy is proved from zero up."""

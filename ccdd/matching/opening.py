@@ -93,7 +93,13 @@ def _polish(anchor: Anchor, stretch: Stretch, line: Line, floor: float, *, shaky
 
     def judge(line: Line, starts: list[F64]) -> tuple[float, Line, list[F64]]:
         fits = [
-            align(proxy.maps(proxy.frame_at(line.reference_s(t)) for t in time_s[group]), laid.maps_khw[group], weight, start, steps=3)
+            align(
+                proxy.maps(proxy.frame_at(line.reference_s(t)) for t in time_s[group]),
+                laid.maps_khw[group],
+                weight,
+                start,
+                steps=3,
+            )
             for group, start in zip(groups, starts, strict=True)
         ]
         placements = [laid.placements[group[0]] @ fit[0] for group, fit in zip(groups, fits, strict=True)]

@@ -4,7 +4,7 @@ A placement is a homography from the reference to the query, both measured in fr
 width and height, so that it holds at any resolution.
 """
 
-from typing import Any
+from typing import Any, cast
 
 import cv2
 import numpy as np
@@ -12,6 +12,7 @@ import numpy as np
 from ccdd.arrays import F32, F64, Bool
 
 CORNERS = np.array([[0.0, 0.0], [1.0, 0.0], [1.0, 1.0], [0.0, 1.0]])
+_CORNERS_1N2 = CORNERS[None].astype(np.float32)
 FIT_TOLERANCE_PX = 3.5
 MATCHES_FOR_AFFINE = 8
 MATCHES_FOR_PERSPECTIVE = 20
@@ -43,8 +44,9 @@ def is_mirrored(placement: F64) -> bool:
 
 
 def is_plausible(placement: F64) -> bool:
-    depths = CORNERS @ placement[2, :2] / placement[2, 2] + 1
-    if not depths.min() * MAX_FORESHORTENING > depths.max():
+    across, down, origin = placement[2].tolist()
+    depths = [(origin + lean) * origin for lean in (0, across, down, across + down)]
+    if not min(depths) * MAX_FORESHORTENING > max(depths):
         return False
     return SMALLEST_AREA < cv2.contourArea(_outline(placement)) < LARGEST_AREA
 
@@ -53,7 +55,13 @@ def same_place(first: F64, second: F64) -> bool:
     """Whether, within the query's picture, the smaller lies mostly inside the larger."""
     (first_area, first_seen), (second_area, second_seen) = _seen(first), _seen(second)
     smaller = min(first_area, second_area)
-    return smaller > 0 and cv2.intersectConvexConvex(first_seen, second_seen)[0] > SAME_PLACE_OVERLAP * smaller
+    return (
+        smaller > 0 and cv2.intersectConvexConvex(first_seen, second_seen)[0] > SAME_PLACE_OVERLAP * smaller
+    )
+
+
+def corner_shift(first: F64, second: F64) -> float:
+    return float(np.abs(project(first, CORNERS) - project(second, CORNERS)).max())
 
 
 def visible_share(placement: F64) -> float:
@@ -96,4 +104,4 @@ def fit(reference_xy_m2: F32, query_xy_m2: F32, mirrored: bool) -> tuple[F64, in
 
 
 def _outline(placement: F64) -> F32:
-    return project(placement, CORNERS).astype(np.float32)
+    return cast(F32, cv2.perspectiveTransform(_CORNERS_1N2, placement)[0])

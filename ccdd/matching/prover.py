@@ -13,18 +13,15 @@ from ccdd.matching.events import Copy, CopyEvent
 from ccdd.matching.maps import Proxy, ProxyCache
 from ccdd.matching.placement import same_place
 from ccdd.matching.proposer import Candidate
-from ccdd.matching.refutations import Refutations
 from ccdd.matching.rewinding import Rewinder
+from ccdd.matching.screening import Screen
 from ccdd.matching.searcher import Searcher
 from ccdd.matching.still import StillTrack, stands_still
 from ccdd.matching.track import Track
 from ccdd.video.picture import Picture
 
 log = logging.getLogger(__name__)
-DBG = __import__("collections").deque(maxlen=0)
 
-# With an anchor this good, the same keyframe's other candidates for that place have nothing to add.
-GOOD_AGREEMENT = 0.85
 SAME_LINE_S = 0.2
 SAME_START_S = 0.5
 # An ended copy waits this long at most for a track that may turn out to be its continuation.
@@ -51,7 +48,7 @@ class Prover:
     def __init__(self, searcher: Searcher, rewinder: Rewinder) -> None:
         self._rewinder = rewinder
         self._proxies = ProxyCache(searcher)
-        self._refutations = Refutations()
+        self._screen = Screen()
         self._numbers = itertools.count()
         # An anchor waits for the next keyframe, so that there are frames on both sides of it.
         self._anchors: list[Anchor] = []
@@ -85,22 +82,19 @@ class Prover:
         return events
 
     def consider(self, keyframe: Picture, candidates: list[Candidate]) -> None:
+        self._screen.move_to(keyframe.time_s)
+        found: list[Anchor] = []
         for candidate in candidates:
-            rivals = (anchor for anchor in self._anchors if _compete(anchor, candidate))
-            settled = any(anchor.moving_agreement >= GOOD_AGREEMENT for anchor in rivals)
-            if settled or self._refutations.is_known_graphic(candidate, keyframe.time_s):
+            if any(anchor.settles(candidate) for anchor in found) or not self._screen.is_worth_anchoring(candidate):
                 continue
             try:
                 anchor = find_anchor(Proxy(self._proxies, candidate.reference), keyframe, candidate)
-            except UnknownReferenceError:
-                continue
-            if anchor:
-                DBG.append(dict(k='anchor', ref=candidate.reference.id, t=keyframe.time_s, rt=anchor.proxy.middle_s(anchor.frame), share=anchor.trusted_share, a=anchor.agreement, ma=anchor.moving_agreement, m=candidate.matches))
-                DBG and log.debug("%s", DBG[-1])
-            if not (anchor and anchor.is_promising):
-                self._refutations.note_failed_candidate(candidate, keyframe.time_s)
-            elif not (self._refutations.is_known_look_alike(anchor) or self._is_explained(anchor)):
-                self._anchors.append(anchor)
+                found += filter(None, [anchor])
+                worthwhile = self._screen.is_worth_rewinding(candidate, anchor, keyframe.time_s)
+                if anchor and worthwhile and not self._is_explained(anchor):
+                    self._anchors.append(anchor)
+            except UnknownReferenceError as error:
+                log.debug("%s", error)
 
     def release(self, now_s: float) -> list[CopyEvent]:
         """End the claims that nothing may continue any more."""
@@ -111,7 +105,7 @@ class Prover:
             if now_s == math.inf or (track.closed and (not awaited or now_s > track.end_s + LONGEST_WAIT_S)):
                 self._claims.remove(claim)
                 events.append(CopyEvent("ended", claim.number, claim.copy()))
-                self._dbg(track, True)
+                _log_verdict(track, True)
         return events
 
     def _is_explained(self, anchor: Anchor) -> bool:
@@ -138,6 +132,8 @@ class Prover:
                 return None
         if not anchor.at_edge and stands_still(anchor):
             still = StillTrack(anchor, self._rewinder)
+            if still.refuted:
+                return None
             still.extend_back(while_unrefuted=True)
             self._anchors += filter(None, [still.edge_anchor(at_head=False)])
             return still
@@ -154,8 +150,8 @@ class Prover:
             track.advance(keyframe, dense=False)
             events = self._claim(track)
         elif track.closed or track.refuted or keyframe is None:
-            self._refutations.note_failed_track(track.anchor)
-            self._dbg(track, False)
+            self._screen.note_refuted(track.anchor)
+            _log_verdict(track, False)
         else:
             self._trials.append(track)
         if isinstance(track, StillTrack) and track.closed:
@@ -164,8 +160,10 @@ class Prover:
 
     def _claim(self, track: AnyTrack) -> list[CopyEvent]:
         """One place shows one copy of a reference at a time: a new track replaces, continues or follows the old."""
-        self._refutations.forget(track.reference)
-        self._trials = [trial for trial in self._trials if not _compete(trial, track) or trial.end_s > track.end_s]
+        self._screen.note_proved(track.reference)
+        self._trials = [
+            trial for trial in self._trials if not _compete(trial, track) or trial.end_s > track.end_s
+        ]
         for claim in self._claims:
             old = claim.track
             if not _compete(old, track) or track.start_s > old.end_s + SAME_START_S:
@@ -173,7 +171,9 @@ class Prover:
             adds_little = old.start_s - SAME_START_S <= track.start_s and track.end_s <= old.end_s + 0.01
             if adds_little and track.score <= old.score:
                 return []
-            same_line = abs(old.line.reference_s(old.end_s) - track.line.reference_s(old.end_s)) <= SAME_LINE_S
+            same_line = (
+                abs(old.line.reference_s(old.end_s) - track.line.reference_s(old.end_s)) <= SAME_LINE_S
+            )
             if same_line or track.start_s <= old.start_s + SAME_START_S:
                 claim.track, claim.start_s, claim.end_s = track, claim.copy().query_start, math.inf
                 return []
@@ -183,15 +183,10 @@ class Prover:
         self._claims.append(claim)
         return [CopyEvent("started", claim.number, claim.copy())]
 
-    def _dbg(self, track, ok):
-        d = dict(k='track', ref=track.reference.id, t=track.anchor.picture.time_s, s=track.start_s, e=track.end_s, rt=track.line.reference_s(track.anchor.picture.time_s), speed=track.line.speed, ok=ok, ma=track.anchor.moving_agreement)
-        if isinstance(track, Track):
-            v = track.evidence
-            d |= dict(score=v.score, cs=v.trusted_change.changing_s, c=v.trusted_change.correlation, raw=v.visible_change.correlation, a=v.agreement, share=v.trusted_share, shaky=track._shaky, mm=getattr(track,"mm",-1))
-        else:
-            d |= dict(k='still', may=track._may_be_claimed, diff=__import__('ccdd.matching.still').matching.still.largest_difference(track._own, track._model, track._visible), ends=(track._tail.name, track._head.name), fr=track._frames)
-        DBG.append(d)
-        log.debug("%s", {k: round(float(v), 2) if isinstance(v, float) else v for k, v in d.items()})
+
+def _log_verdict(track: AnyTrack, proved: bool) -> None:
+    if log.isEnabledFor(logging.DEBUG):
+        log.debug("%s %s", "Proved" if proved else "Refuted", track.copy())
 
 
 def _compete(first: AnyTrack | Anchor, second: AnyTrack | Anchor | Candidate) -> bool:

@@ -16,7 +16,9 @@ class Rewinder(Protocol):
         """Every picture that begins in [start_s, end_s) and is still within reach, in order."""
 
 
-def pictures_after(rewinder: Rewinder, picture: Picture, now_s: float, span_s: float = STEP_S) -> Sequence[Picture]:
+def pictures_after(
+    rewinder: Rewinder, picture: Picture, now_s: float, span_s: float = STEP_S
+) -> Sequence[Picture]:
     """The pictures of the next `span_s` that holds any, up to and including the one at `now_s`."""
     start_s, stop_s = math.nextafter(picture.time_s, math.inf), math.nextafter(now_s, math.inf)
     while start_s < min(stop_s, picture.end_s + LONGEST_HOLD_S):

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 from enum import Enum, auto
+from functools import cached_property
 
 import numpy as np
 
@@ -111,15 +112,15 @@ class StillTrack:
 
     @property
     def refuted(self) -> bool:
-        # A refuted still is followed on, cheaply, so that it is not examined anew at every keyframe.
-        return False
+        """A still whose tail has moved is not: following it spares examining it anew at every keyframe."""
+        return not (self._may_be_claimed or self._is_whole_shot)
 
     @property
     def proved(self) -> bool:
         length_s = self.end_s - self.start_s
         ended = self._head is Ending.CUT and length_s >= shortest_copy_s(self.reference)
         goes_on = self._head is Ending.OPEN and length_s >= LIVE_CLAIM_S
-        fits = length_s <= len(self._frames) / self._proxy.fps + LENGTH_SLACK_S or self._is_whole_shot()
+        fits = length_s <= len(self._frames) / self._proxy.fps + LENGTH_SLACK_S or self._is_whole_shot
         return self._may_be_claimed and self._tail is Ending.CUT and (ended or goes_on) and fits
 
     @property
@@ -127,11 +128,15 @@ class StillTrack:
         """Any line within the still frames is as good as another; this one stays near the anchor."""
         first_s, last_s = self._frames.start / self._proxy.fps, self._frames.stop / self._proxy.fps
         near_s = self._proxy.middle_s(self.anchor.frame) - (self.anchor.picture.middle_s - self.start_s)
-        return Line.through(self.start_s, max(first_s, min(near_s, last_s - (self.end_s - self.start_s))), 1.0)
+        return Line.through(
+            self.start_s, max(first_s, min(near_s, last_s - (self.end_s - self.start_s))), 1.0
+        )
 
     def copy(self) -> Copy:
         copy = Copy.along(self.reference, self.line, self.start_s, self.end_s, self.placement, self.score)
-        return replace(copy, reference_end=min(copy.reference_end, round(self._frames.stop / self._proxy.fps, 3)))
+        return replace(
+            copy, reference_end=min(copy.reference_end, round(self._frames.stop / self._proxy.fps, 3))
+        )
 
     def abandon(self) -> None:
         self._head = Ending.CUT
@@ -152,7 +157,12 @@ class StillTrack:
         self.placement = placement_at_head
 
     def advance(self, keyframe: Picture | None, *, dense: bool) -> None:
-        dense = dense and self._may_be_claimed and self._tail is Ending.CUT and self.end_s - self.start_s < LIVE_CLAIM_S
+        dense = (
+            dense
+            and self._may_be_claimed
+            and self._tail is Ending.CUT
+            and self.end_s - self.start_s < LIVE_CLAIM_S
+        )
         if keyframe and not (dense or self.closed or self._in_gap) and self._is_same(keyframe):
             self._last = keyframe
         now_s = keyframe.time_s if keyframe else math.inf
@@ -175,7 +185,9 @@ class StillTrack:
             return 0, Ending.CUT
         watched_s = sum(picture.duration_s for picture in pictures)
         going_back = pictures[0].time_s < self._first.time_s
-        return 0, Ending.MOVED if ended or going_back or watched_s >= min(TRANSITION_S, STEP_S) else Ending.OPEN
+        return 0, Ending.MOVED if ended or going_back or watched_s >= min(
+            TRANSITION_S, STEP_S
+        ) else Ending.OPEN
 
     def _is_same(self, picture: Picture) -> bool:
         query = self._map(picture, self.placement)
@@ -191,6 +203,7 @@ class StillTrack:
         self.placement = moved if same else self.placement
         return same
 
+    @cached_property
     def _is_whole_shot(self) -> bool:
         """Whether the reference cuts to the still and away from it, as to a slide, which may be held at will."""
         gap = self._proxy.frames_in(TRANSITION_S)

@@ -31,6 +31,7 @@ SHORTEST_DOUBT_S = 0.4
 MIN_CONTINUED_CHANGE = 0.4
 # A keyframe teaches the trust as much as this length of frames would.
 KEYFRAME_WORTH_S = 0.3
+CHALLENGE_EVERY_S = 4.5
 
 
 @dataclass(slots=True)
@@ -67,7 +68,11 @@ class Track:
         self._rewinder = rewinder
         self._head = head = End(anchor.picture, anchor.placement, anchor.trust, anchor.agreement)
         before = pictures_before(rewinder, anchor.picture, OPENING_S)
-        pictures = [*before[::-1], anchor.picture, *pictures_after(rewinder, anchor.picture, now_s, OPENING_S)]
+        pictures = [
+            *before[::-1],
+            anchor.picture,
+            *pictures_after(rewinder, anchor.picture, now_s, OPENING_S),
+        ]
         opening = open_window(anchor, pictures, head.floor)
         stretch, self.line, self._shaky = opening.stretch, opening.line, opening.shaky
         self._rows = stretch.rows[:0]
@@ -81,6 +86,11 @@ class Track:
         self._accept(head, stretch, part)
         placement = stretch.laid.placements[part.start] if self._shaky else head.placement
         self._tail = End(pictures[part.start], placement, copy.deepcopy(head.trust), head.level)
+        self._challenged_s = anchor.picture.time_s
+        # Other pictures that already fill a gap spare rewinding further.
+        other_k = stretch.agreement(self.line) < head.floor
+        self._tail.closed = self.start_s - pictures[0].time_s >= LONGEST_GAP_S and bool(other_k[: part.start].all())
+        head.closed = pictures[-1].end_s - self.end_s >= LONGEST_GAP_S and bool(other_k[part.stop :].all())
 
     @property
     def start_s(self) -> float:
@@ -101,7 +111,6 @@ class Track:
     @property
     def proved(self) -> bool:
         long_enough = self.end_s - self.start_s >= shortest_copy_s(self.reference)
-        self.mm = max(getattr(self, "mm", -1), self.evidence.margin(shaky=self._shaky, speed=self.line.speed) if long_enough else -1)
         return long_enough and self.evidence.margin(shaky=self._shaky, speed=self.line.speed) >= 0
 
     @property
@@ -148,15 +157,22 @@ class Track:
         head, proxy = self._head, self._proxy
         if keyframe.time_s <= head.picture.time_s:
             return True
-        if self.closed or self._in_gap or not self._inside(self.line, np.array([keyframe.middle_s])):
+        if self.closed or not self._inside(self.line, np.array([keyframe.middle_s])):
             return False
         stretch = Stretch(proxy, Laid.fixed(proxy, [keyframe], head.placement), self.line, head.trust)
         if self._shaky:
-            correction, _ = align_from_afar(stretch.paired(self.line)[0], stretch.laid.maps_khw[0], stretch.visible_hw)
+            correction, _ = align_from_afar(
+                stretch.paired(self.line)[0], stretch.laid.maps_khw[0], stretch.visible_hw
+            )
             if not is_plausible(head.placement @ correction):
                 return False
-            stretch = Stretch(proxy, Laid.fixed(proxy, [keyframe], head.placement @ correction), self.line, head.trust)
+            stretch = Stretch(
+                proxy, Laid.fixed(proxy, [keyframe], head.placement @ correction), self.line, head.trust
+            )
         agreed = stretch.agreement(self.line)[0]
+        if self._in_gap:
+            head.closed = agreed < head.floor and keyframe.time_s - self.end_s >= LONGEST_GAP_S
+            return False
         better_elsewhere = stretch.rows.agreement_nb.max() > agreed + 0.2 * (1 - agreed) + 0.005
         # Black agrees with any black.
         if agreed < head.doubt_level or better_elsewhere or stretch.detail(self.line)[0] < 0.5:
@@ -164,7 +180,10 @@ class Track:
         head.picture, head.placement = keyframe, stretch.laid.placements[0]
         head.trust.learn(stretch.laid.maps_khw, stretch.paired(self.line), KEYFRAME_WORTH_S)
         self._refit(stretch.rows, head)
-        self._is_beyond_doubt = agreed >= CERTAIN_CORRELATION and nestedness(head.placement) > 0.97
+        certain = agreed >= CERTAIN_CORRELATION and nestedness(head.placement) > CERTAIN_CORRELATION
+        self._is_beyond_doubt = certain or keyframe.time_s < self._challenged_s + CHALLENGE_EVERY_S
+        if not self._is_beyond_doubt:
+            self._challenged_s = keyframe.time_s
         return True
 
     def _step(self, end: End, pictures: Sequence[Picture]) -> int:
@@ -176,12 +195,18 @@ class Track:
 
         def lay(shaky: bool) -> Stretch:
             if shaky:
-                return Stretch(proxy, Laid.followed(proxy, pictures, end.placement, line, end.trust), line, end.trust)
+                return Stretch(
+                    proxy, Laid.followed(proxy, pictures, end.placement, line, end.trust), line, end.trust
+                )
             return Stretch(proxy, Laid.fixed(proxy, pictures, end.placement), line, end.trust)
 
         stretch = lay(self._shaky)
         line = lines.refit(self._rows + stretch.rows, proxy.fps, end.floor, line, REACH_S / 2)
-        if not self._shaky and stretch.agreement(line).min() < end.doubt_level and would_move(stretch, line, end.floor):
+        if (
+            not self._shaky
+            and stretch.agreement(line).min() < end.doubt_level
+            and would_move(stretch, line, end.floor)
+        ):
             followed = lay(shaky=True)
             if following_gains(followed.agreement(line), stretch.agreement(line), end.floor):
                 self._shaky, stretch = True, followed

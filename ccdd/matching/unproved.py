@@ -54,7 +54,11 @@ class PeakClaimer:
             for peak in self._peaks:
                 on_line = abs(peak.line.reference_s(time_s) - candidate.reference_s) <= 2 * OFFSET_TOLERANCE_S
                 if peak.latest.reference == candidate.reference and on_line:
-                    peak.last_s, peak.latest, peak.height = time_s, candidate, peak.height + candidate.similarity
+                    peak.last_s, peak.latest, peak.height = (
+                        time_s,
+                        candidate,
+                        peak.height + candidate.similarity,
+                    )
                     break
             else:
                 peak = _Peak(next(self._numbers), time_s, time_s, candidate, candidate.similarity)

@@ -1,7 +1,6 @@
 """Chooses the frames to examine from the packets alone, before anything is decoded."""
 
 import math
-import statistics
 
 from ccdd.video.source import Packet
 
@@ -11,6 +10,10 @@ LONGEST_GAP_S = 2.1
 SHORTEST_GAP_S = 0.4
 # A key frame that is replaced as soon as this says nothing about its slot.
 FLASH_S = 0.25
+# A packet may hold a whole new picture if it is nearly the key frame's size, or far above the larger usual ones.
+SUSPECT_SHARE_OF_KEY = 0.8
+SUSPECT_EXCESS = 2.2
+FLAGRANT_EXCESS = 6.0
 # Frames that a decoder may need to see before it releases an earlier one.
 LOOKAHEAD_PACKETS = 6
 
@@ -69,6 +72,11 @@ class Planner:
         soon = [packet for packet in behind if packet.time_s <= key.time_s + FLASH_S] or behind[:1]
         if not soon:
             return key
-        usual_bytes = statistics.fmean(packet.size_bytes for packet in self._ahead)
-        large = [packet for packet in soon if packet.size_bytes >= min(key.size_bytes / 2, 4 * usual_bytes)]
-        return max(large, key=lambda packet: packet.size_bytes, default=key)
+        sizes = sorted(packet.size_bytes for packet in self._ahead)
+        suspect_bytes = min(
+            SUSPECT_SHARE_OF_KEY * key.size_bytes,
+            max(SUSPECT_SHARE_OF_KEY / 2 * key.size_bytes, SUSPECT_EXCESS * sizes[len(sizes) * 4 // 5]),
+            FLAGRANT_EXCESS * sizes[len(sizes) * 4 // 5],
+        )
+        largest = max(soon, key=lambda packet: packet.size_bytes)
+        return largest if largest.size_bytes >= suspect_bytes else key
