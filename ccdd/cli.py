@@ -127,6 +127,8 @@ def report(
     from ccdd.daemon.journal.database import reading
 
     with terminal.plain_errors(), reading(state or default_state_folder()) as database:
+        if reference and log == "coverage":
+            raise CcddError("--reference applies only to the airings.")
         zone = reports.parse_zone(timezone)
         period = reports.parse_time("--from", from_time, zone), reports.parse_time("--to", to_time, zone)
         selection = Selection(*period, feed, reference)

@@ -6,6 +6,7 @@ use_one_thread_per_library()
 
 import pytest  # noqa: E402
 
+from ccdd.daemon.journal.writer import Journal  # noqa: E402
 from ccdd.demo import footage  # noqa: E402
 from ccdd.index.store import create_store  # noqa: E402
 from ccdd.ingest.adding import add_files  # noqa: E402
@@ -40,3 +41,9 @@ def index(tmp_path_factory, references):
     for video in sorted(references.iterdir()):
         assert [addition.outcome for addition in add_files(store, [video])] == ["added"]
     return path
+
+
+@pytest.fixture
+def journal(tmp_path):
+    with Journal(tmp_path / "state") as journal:
+        yield journal

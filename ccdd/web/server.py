@@ -26,12 +26,15 @@ def bind(address: str) -> socket.socket:
         raise ConfigError(f"The address '{address}' is not HOST:PORT, as in 127.0.0.1:9480 or [::1]:9480.")
     family = socket.AF_INET6 if parts["ipv6"] else socket.AF_INET
     try:
-        return socket.create_server((parts["ipv6"] or parts["host"], int(parts["port"])), family=family)
+        listener = socket.create_server((parts["ipv6"] or parts["host"], int(parts["port"])), family=family)
     except OSError as error:
         cause = os.strerror(error.errno) if error.errno and error.errno > 0 else "Unknown host"
         raise ConfigError(
             f"Cannot listen on {address}: {cause}. Choose another address with --listen."
         ) from error
+    # Connections inherit it. Without it, an answer's body waits 40 ms behind its headers.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
 
 
 @contextlib.contextmanager

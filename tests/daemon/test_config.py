@@ -45,3 +45,11 @@ def test_a_bad_feed_is_explained_without_its_secrets(declaration, complaint):
 def test_names_are_unique():
     with pytest.raises(ConfigError, match="Two feeds are named 'a'"):
         parse_feeds(["a=udp://127.0.0.1:5000", "a=udp://127.0.0.1:5002"])
+
+
+def test_a_url_takes_secrets_from_the_environment_and_may_name_a_programme(monkeypatch):
+    monkeypatch.setenv("TOKEN", "hunter2")
+    (feed,) = parse_feeds(["a=https://host/a$b.ts?token=${TOKEN}#programme=7"])
+    assert (feed.location, feed.programme) == ("https://host/a$b.ts?token=hunter2", 7)
+    with pytest.raises(ConfigError, match="UNSET is not set"):
+        parse_feeds(["a=https://host/?token=${UNSET}"])

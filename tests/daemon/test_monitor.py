@@ -12,13 +12,15 @@ from ccdd.demo import sender
 
 
 @pytest.fixture
-def watched(index, monkeypatch):
+def watched(index, journal, monkeypatch):
     """A UDP feed with a real worker, on a clock that moves only when the test says so."""
     clock = SimpleNamespace(now_s=0.0, monotonic=lambda: clock.now_s)
     monkeypatch.setattr(monitoring, "time", clock)
-    port, events, metrics = sender.free_udp_port(), [], Metrics()
+    port, events, metrics = sender.free_udp_port(), [], Metrics(index)
     feed = Feed("tv", f"udp://127.0.0.1:{port}", silence_s=100)
-    monitor = monitoring.FeedMonitor(Config(index), feed, events.append, FeedMetrics(metrics, "tv"))
+    monitor = monitoring.FeedMonitor(
+        Config(index, state=journal.state), feed, journal, FeedMetrics(metrics, "tv")
+    )
 
     def step_until(condition, clock_step_s=0.0):
         deadline_s = time.monotonic() + 120
@@ -26,12 +28,13 @@ def watched(index, monkeypatch):
             assert time.monotonic() < deadline_s, events
             clock.now_s += clock_step_s
             monitor.step()
+            events.extend(journal.commit())
             time.sleep(0.02)
 
     monitor.go()
     step_until(lambda: monitor.has_loaded)
     yield SimpleNamespace(monitor=monitor, port=port, events=events, metrics=metrics, step_until=step_until)
-    monitor.end_worker()
+    monitor.finish()
 
 
 @pytest.mark.parametrize(("fault", "reason"), [(signal.SIGKILL, "failed"), (signal.SIGSTOP, "hung")])

@@ -1,8 +1,8 @@
 """`ccdd serve` as a process, with real encoded video on loopback."""
 
 import re
+import signal
 import socket
-import subprocess
 import sys
 import time
 from datetime import UTC, datetime
@@ -11,12 +11,16 @@ from pathlib import Path
 import httpx
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
+from typer.testing import CliRunner
 
+from ccdd.cli import app
+from ccdd.daemon.journal.writer import Journal
 from ccdd.demo import sender
 from ccdd.demo.daemon_process import DaemonProcess
 from ccdd.index.store import create_store
+from tests.daemon.journalling import PATIENCE_S, coverage_log, eventually, journalled_events, records
+from tests.daemon.webhook_receiver import SECRET, WebhookReceiver
 
-PATIENCE_S = 90
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 
 
@@ -105,10 +109,52 @@ def test_a_dead_feed_keeps_its_secrets_holds_up_no_other_and_dies_with_the_daemo
             )
 
             daemon.process.kill()
-            deadline_s = time.monotonic() + PATIENCE_S
-            while any(map(command_line, workers)):
-                assert time.monotonic() < deadline_s
-                time.sleep(0.05)
+            eventually(lambda: not any(map(command_line, workers)))
+
+
+def test_feeds_change_under_a_running_airing_and_a_crash_loses_nothing(index, broadcast, tmp_path):
+    port, state, config = sender.free_udp_port(), tmp_path / "state", tmp_path / "ccdd.toml"
+    with WebhookReceiver() as receiver:
+        receiver.status = 503
+        settings = f"""
+            [webhooks.billing]
+            url = "{receiver.url}"
+            secret = "{SECRET}"
+            [feeds.tv]
+            url = "udp://127.0.0.1:{port}"
+            silence_seconds = {10 * PATIENCE_S}
+        """
+        config.write_text(f"{settings}[feeds.old]\nurl = 'udp://127.0.0.1:{sender.free_udp_port()}'")
+        with DaemonProcess(index, {}, state=state, config=config) as first:
+            address = first.wait_until_ready()
+            sender.send(broadcast, port, speed=10)
+            (started,) = await_events(first, "copy.started")
+
+            config.write_text(f"{settings}ulr = 1")
+            first.process.send_signal(signal.SIGHUP)
+            eventually(lambda: scrape(address)["ccdd_config_last_reload_successful"] == 0)
+            config.write_text(settings)
+            first.process.send_signal(signal.SIGHUP)
+            eventually(lambda: 'feed="old"' not in get(f"{address}/metrics").text)
+            added = {"name": "new", "url": f"udp://127.0.0.1:{sender.free_udp_port()}"}
+            assert httpx.post(f"{address}/v1/feeds", json=added, trust_env=False).status_code == 201
+            eventually(lambda: "'new' has worker" in first.log and "line 8, key 'feeds.tv.ulr'" in first.log)
+            assert first.log.count("'tv' has worker") == 1
+            assert [alert["status"] for alert in get(f"{address}/v1/alerts").json()["alerts"]] == ["open"]
+            first.process.kill()
+        killed_utc = time.time()
+
+        receiver.status = 200
+        with DaemonProcess(index, {}, state=state, config=config) as second:
+            (ended,) = await_events(second, "copy.ended")
+            eventually(lambda: "'new' has worker" in second.log and ended in receiver.accepted)
+            assert second.stop() == 0
+    assert (ended["alert"], ended["interrupted"]) == (started["alert"], True)
+    assert [alert.id for alert in records(state)] == [ended["alert"]]
+    assert receiver.accepted == journalled_events(state)[: len(receiver.accepted)]
+    (gap,) = coverage_log(state, feed="tv", from_utc=killed_utc, to_utc=killed_utc + 0.01)
+    assert gap.state == "daemon not running"
+    assert "hunter2" not in first.log + second.log
 
 
 @pytest.mark.parametrize(
@@ -116,17 +162,18 @@ def test_a_dead_feed_keeps_its_secrets_holds_up_no_other_and_dies_with_the_daemo
     [
         (["{empty}/missing"], "no index at"),
         (["{empty}"], "is empty"),
-        (["{index}", "--feed", "tv"], "NAME=URL"),
         (["{index}", "--feed", "tv", "rtsp://me:hunter2@127.0.0.1/live"], "NAME=URL"),
+        (["{index}", "--config", "{empty}/missing"], "No such file"),
         (["{index}", "--listen", "127.0.0.1:{busy_port}"], "already in use"),
+        (["{index}", "--state", "{empty}/taken"], "in use by another daemon"),
+        (["{index}", "--state", "{empty}/data.mdb"], "Cannot use the journal"),
     ],
 )
-def test_a_wrong_call_ends_with_a_message_and_status_2(index, tmp_path, arguments, complaint):
+def test_a_wrong_call_ends_with_a_message_and_status_2(index, tmp_path, monkeypatch, arguments, complaint):
+    monkeypatch.setattr(signal, "signal", lambda *_: None)
     create_store(tmp_path)
-    with socket.create_server(("127.0.0.1", 0)) as busy:
+    with socket.create_server(("127.0.0.1", 0)) as busy, Journal(tmp_path / "taken"):
         values = {"index": index, "empty": tmp_path, "busy_port": busy.getsockname()[1]}
-        command = [sys.executable, "-m", "ccdd.cli", "serve", *(part.format(**values) for part in arguments)]
-        result = subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE_S)
-    assert (result.returncode, result.stdout) == (2, "")
-    assert complaint in result.stderr
-    assert "Traceback" not in result.stderr and "hunter2" not in result.stderr
+        result = CliRunner().invoke(app, ["serve", *(part.format(**values) for part in arguments)])
+    assert (result.exit_code, result.stdout) == (2, "")
+    assert complaint in result.stderr and "hunter2" not in result.stderr

@@ -1,21 +1,8 @@
-import httpx
 import pytest
 
 from ccdd.daemon import supervisor as supervising
-from ccdd.daemon.config import Config, ConfigError, Feed
-from ccdd.web.app import create_app
-from ccdd.web.server import bind, serving
-
-
-@pytest.fixture
-def client(index):
-    """A client of a daemon that has not begun its loop."""
-    config = Config(index, (Feed("tv", "udp://127.0.0.1:5000"),))
-    app = create_app(supervising.Supervisor(config, publish=print, warm_up=print))
-    with bind("127.0.0.1:0") as listener, serving(app, listener):
-        address = f"http://127.0.0.1:{listener.getsockname()[1]}"
-        with httpx.Client(base_url=address, timeout=60, trust_env=False) as client:
-            yield client
+from ccdd.daemon.config import ConfigError
+from ccdd.web.server import bind
 
 
 def test_a_starting_daemon_is_healthy_but_not_ready(client):
@@ -27,10 +14,10 @@ def test_a_stalled_loop_is_unhealthy(client, monkeypatch):
     assert client.get("/healthz").status_code == 503
 
 
-def test_a_feed_has_its_series_before_it_is_up(client):
+def test_metrics_describe_the_daemon_and_the_index(client):
     response = client.get("/metrics")
     assert response.headers["content-type"].startswith("text/plain")
-    assert {"ccdd_ready 0.0", 'ccdd_feed_up{feed="tv"} 0.0'} <= set(response.text.splitlines())
+    assert {"ccdd_ready 0.0", "ccdd_index_references 3.0"} <= set(response.text.splitlines())
 
 
 @pytest.mark.parametrize(

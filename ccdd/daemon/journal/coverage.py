@@ -15,7 +15,6 @@ from ccdd.daemon.journal.spans import Span
 # The newest seconds may be on their way to the journal still.
 SETTLING_S = 10.0
 _WATCHED_STATES = ("watched", "black", "frozen")
-_UNSETTLED_STATES = ("not examined", "daemon not running")
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,10 +40,14 @@ def intervals(database: Connection, selection: Selection) -> Iterator[Interval]:
         from_utc = first_utc if selection.from_utc is None else selection.from_utc
         known = spans.touching(database, feed, from_utc, to_utc)
         log = list(_joined(_pieces(feed, known, first_utc, from_utc, to_utc)))
-        while log and log[-1].state in _UNSETTLED_STATES and log[-1].start_utc > now_utc - SETTLING_S:
+        while to_utc == now_utc and log and _is_unsettled(log[-1], now_utc):
             log.pop()
         if selection.feed or any(interval.state not in ("not declared", "no record") for interval in log):
             yield from log
+
+
+def _is_unsettled(last: Interval, now_utc: float) -> bool:
+    return last.state in ("not examined", "daemon not running") and last.start_utc > now_utc - SETTLING_S
 
 
 def _pieces(
