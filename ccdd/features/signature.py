@@ -13,8 +13,8 @@ from ccdd.features.fsift import Regions, extract
 from ccdd.features.vocabulary import Vocabulary
 
 # A reference keeps large regions, which survive shrinking. A query may hold it small, so it keeps all sizes.
-REFERENCE_QUOTA = Quota(count=220, size_exponent=2.0)
-QUERY_QUOTA = Quota(count=600, size_exponent=0.0)
+REFERENCE_QUOTA = Quota(count=195, size_exponent=1.4)
+QUERY_QUOTA = Quota(count=500, size_exponent=0.4)
 QUERY_WORDS_PER_POINT = 3
 # A keyframe with fewer points shows too little to be recognised.
 MIN_POINTS = 8

@@ -9,7 +9,7 @@ from ccdd.arrays import F32, F64
 from ccdd.matching.maps import blur
 
 TRUST_SIGMA_PX = 2.5
-DISTRUSTED_BELOW, TRUSTED_ABOVE = 0.25, 0.6
+DISTRUSTED_BELOW, TRUSTED_ABOVE = 0.35, 0.75
 TRUST_MEMORY_S = 3.0
 # Mean squares of maps: a textured area has about 0.5. Below these, there is no picture or no change.
 FLAT_ENERGY = 0.01
@@ -42,9 +42,10 @@ class Trust:
             blur(moment, TRUST_SIGMA_PX) + 3 * FLAT_ENERGY for moment in self._moments_3hw
         )
         correlation = shared / np.sqrt(query * reference)
-        self.weight_hw: F32 = np.clip(
-            (correlation - DISTRUSTED_BELOW) / (TRUSTED_ABOVE - DISTRUSTED_BELOW), 0, 1
-        )
+        # A degraded copy agrees less everywhere, so parts are judged against the best ones.
+        best = np.partition(correlation[::3, ::3], -(correlation.size // 45), axis=None)[-(correlation.size // 45)]
+        relative = correlation / np.float32(max(best, TRUSTED_ABOVE))
+        self.weight_hw: F32 = np.clip((relative - DISTRUSTED_BELOW) / (TRUSTED_ABOVE - DISTRUSTED_BELOW), 0, 1)
 
 
 def _moments(query_khw: F32, reference_khw: F32) -> F32:

@@ -20,7 +20,8 @@ MIN_CHANGING_S = 0.2
 SHAKE_TOLL = 0.05
 SPEED_TOLL = 0.04
 MIN_TRUSTED_SHARE = 0.42
-HOPELESS_SCORE, HOPELESS_AFTER_S = 0.55, 1.0
+HOPELESS_SCORE, HOPELESS_AFTER_S = 0.55, 0.8
+ABSURD_CORRELATION, ABSURD_AFTER_S = 0.4, 0.25
 LONGEST_TRIAL_S = 16.0
 
 
@@ -75,6 +76,12 @@ class Evidence:
             return -1.0
         tolls = BRIEF_CHANGE_TOLL / math.sqrt(changing_s) + SHAKE_TOLL * shaky + SPEED_TOLL * (speed != 1)
         return self.score - min(LEAST_SCORE + tolls, SURE_SCORE)
+
+    def is_absurd(self) -> bool:
+        return (
+            self.trusted_change.changing_s >= ABSURD_AFTER_S
+            and self.trusted_change.correlation < ABSURD_CORRELATION
+        )
 
     def refutes(self) -> bool:
         hopeless = self.trusted_change.changing_s >= HOPELESS_AFTER_S and self.score < HOPELESS_SCORE

@@ -21,6 +21,7 @@ COARSE_SIGMA_PX = 2.5
 FAINT_CONTRAST = 1.5
 MARGIN_PX = 2
 CACHED_CHUNKS = 24
+_WHOLE_PICTURE = np.ones((256, 256), np.uint8)
 
 
 def blur(image: F32, sigma_px: float) -> F32:
@@ -28,15 +29,23 @@ def blur(image: F32, sigma_px: float) -> F32:
     return cast(F32, cv2.GaussianBlur(image, (taps, taps), sigma_px))
 
 
-def contrast_map(grey: U8) -> F32:
-    """The band-passed picture, divided by its local contrast."""
+def band_and_contrast(grey: U8) -> tuple[F32, F32]:
     image = grey.astype(np.float32)
     band = blur(image, FINE_SIGMA_PX) - blur(image, COARSE_SIGMA_PX)
-    return band / np.sqrt(blur(band * band, COARSE_SIGMA_PX) + FAINT_CONTRAST**2)
+    return band, np.sqrt(blur(band * band, COARSE_SIGMA_PX) + FAINT_CONTRAST**2)
+
+
+def contrast_map(grey: U8) -> F32:
+    """The band-passed picture, divided by its local contrast."""
+    return np.divide(*band_and_contrast(grey))
 
 
 def query_map(grey: U8, placement: F64, size_px: tuple[int, int]) -> F32:
-    """The map of the part of a query picture that the placement names, on a proxy's grid."""
+    return contrast_map(as_proxy(grey, placement, size_px))
+
+
+def as_proxy(grey: U8, placement: F64, size_px: tuple[int, int]) -> U8:
+    """The part of a query picture that the placement names, on a proxy's grid."""
     origin, across, down = project(placement, np.array([[0.5, 0.5], [0.6, 0.5], [0.5, 0.6]]))
     (a, b), (c, d) = across - origin, down - origin
     pixels_per_sample = 100 * abs(a * d - b * c) * grey.size / (4 * size_px[0] * size_px[1])
@@ -47,14 +56,13 @@ def query_map(grey: U8, placement: F64, size_px: tuple[int, int]) -> F32:
     warp = to_pixels((grey.shape[1], grey.shape[0])) @ placement @ to_fractions(double_px)
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
     warped = cv2.warpPerspective(grey, warp, double_px, flags=flags, borderMode=cv2.BORDER_REPLICATE)
-    return contrast_map(halve(cast(U8, warped)))
+    return halve(cast(U8, warped))
 
 
-def visible_mask(placement: F64, size_px: tuple[int, int]) -> F32:
-    """1 where the proxy's grid lies within the query picture, clear of both pictures' edges."""
-    stand_in = np.ones((256, 256), np.uint8)
-    warp = to_pixels((256, 256)) @ placement @ to_fractions(size_px)
-    inside = cv2.warpPerspective(stand_in, warp, size_px, flags=cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP)
+def visible_mask(placement: F64, size_px: tuple[int, int], shown: U8 = _WHOLE_PICTURE) -> F32:
+    """1 where the proxy's grid lies within the `shown` part of the query picture, clear of all edges."""
+    warp = to_pixels((shown.shape[1], shown.shape[0])) @ placement @ to_fractions(size_px)
+    inside = cv2.warpPerspective(shown, warp, size_px, flags=cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP)
     square = np.ones((2 * MARGIN_PX + 1,) * 2, np.uint8)
     return cv2.erode(inside, square, borderType=cv2.BORDER_CONSTANT, borderValue=0).astype(np.float32)
 
@@ -66,18 +74,15 @@ class ProxyCache:
         self._searcher = searcher
         self._chunks: OrderedDict[tuple[Reference, int], tuple[U8, dict[int, F32]]] = OrderedDict()
 
-    def map(self, reference: Reference, frame: int) -> F32:
-        position, offset = divmod(frame, FRAMES_PER_CHUNK)
+    def chunk(self, reference: Reference, position: int) -> tuple[U8, dict[int, F32]]:
+        """Its frames, and the maps made of them so far."""
         key = (reference, position)
         if key not in self._chunks:
             self._chunks[key] = self._searcher.proxy_chunk(reference, position), {}
             if len(self._chunks) > CACHED_CHUNKS:
                 self._chunks.popitem(last=False)
         self._chunks.move_to_end(key)
-        frames, maps = self._chunks[key]
-        if offset not in maps:
-            maps[offset] = contrast_map(frames[offset])
-        return maps[offset]
+        return self._chunks[key]
 
 
 class Proxy:
@@ -99,8 +104,19 @@ class Proxy:
     def frames_in(self, duration_s: float) -> int:
         return max(1, round(duration_s * self.fps))
 
+    def grey(self, frame: int) -> U8:
+        position, offset = self._locate(frame)
+        return self._cache.chunk(self.reference, position)[0][offset]
+
     def map(self, frame: int) -> F32:
-        return self._cache.map(self.reference, min(max(frame, 0), self.last_frame))
+        position, offset = self._locate(frame)
+        frames, maps = self._cache.chunk(self.reference, position)
+        if offset not in maps:
+            maps[offset] = contrast_map(frames[offset])
+        return maps[offset]
 
     def maps(self, frames: Iterable[int]) -> F32:
         return np.array([self.map(frame) for frame in frames])
+
+    def _locate(self, frame: int) -> tuple[int, int]:
+        return divmod(min(max(frame, 0), self.last_frame), FRAMES_PER_CHUNK)

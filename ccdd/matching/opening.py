@@ -19,6 +19,7 @@ SEARCH_REACH_S = 2.2
 ANCHOR_DOUBT_S = 0.8
 PROBES = 8
 LONGEST_POLISH = 12
+LEAST_POLISH_GAIN = 3e-4
 # Following the placement must remove this share of the disagreement, or the camera is taken to be fixed.
 SHAKE_GAIN = 0.3
 # Look-alikes too can be bent into some agreement; a filmed screen gives more than this.
@@ -108,15 +109,25 @@ def _polish(anchor: Anchor, stretch: Stretch, line: Line, floor: float, *, shaky
         merits = [merit(fit[1], at) for fit, at in zip(fits, placements, strict=True)]
         return float(np.mean(merits)), line, [fit[0] for fit in fits]
 
-    best, pivot_s = judge(line, [IDENTITY] * len(groups)), time_s[probes].mean()
-    for _ in range(LONGEST_POLISH):
-        best_merit, line, corrections = best
-        moves = [Line(line.offset_s + frames / proxy.fps, line.speed) for frames in (-3, -1, 1, 3)]
-        if shaky and line.speed != 1:
-            speeds = (1.0, line.speed * 0.93, line.speed * 1.07)
-            moves += [Line.through(pivot_s, line.reference_s(pivot_s), speed) for speed in speeds]
-        rival = max((judge(move, corrections) for move in moves), key=lambda judged: judged[0])
-        if rival[0] <= best_merit + 3e-4:
-            break
-        best = rival
-    return best[1], best[2][0]
+    pivot_s = time_s[probes].mean()
+
+    def at_speed(line: Line, speed: float) -> Line:
+        return Line.through(pivot_s, line.reference_s(pivot_s), speed)
+
+    def climb(line: Line) -> tuple[float, Line, list[F64]]:
+        best = judge(line, [IDENTITY] * len(groups))
+        for _ in range(LONGEST_POLISH):
+            best_merit, line, corrections = best
+            moves = [Line(line.offset_s + frames / proxy.fps, line.speed) for frames in (-3, -1, 1, 3)]
+            if shaky and line.speed != 1:
+                moves += [at_speed(line, line.speed * factor) for factor in (0.93, 1.07)]
+            rival = max((judge(move, corrections) for move in moves), key=lambda judged: judged[0])
+            if rival[0] <= best_merit + LEAST_POLISH_GAIN:
+                break
+            best = rival
+        return best
+
+    # An error in the placement may also have passed for a change of speed.
+    starts = [line] if line.speed == 1 else [at_speed(line, 1.0), line]
+    _, line, corrections = max(map(climb, starts), key=lambda judged: judged[0])
+    return line, corrections[0]

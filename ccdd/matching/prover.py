@@ -17,8 +17,9 @@ from ccdd.matching.rewinding import Rewinder
 from ccdd.matching.screening import Screen
 from ccdd.matching.searcher import Searcher
 from ccdd.matching.still import StillTrack, stands_still
-from ccdd.matching.track import Track
+from ccdd.matching.track import Track, fails_at_a_glance
 from ccdd.video.picture import Picture
+from ccdd.video.tape import HISTORY_S
 
 log = logging.getLogger(__name__)
 
@@ -36,12 +37,12 @@ class _Claim:
 
     number: int
     track: AnyTrack
-    start_s: float = math.inf
+    start_s: float
     end_s: float = math.inf
 
     def copy(self) -> Copy:
         copy = self.track.copy()
-        return copy.spanning(min(self.start_s, copy.query_start), min(self.end_s, copy.query_end))
+        return copy.spanning(self.start_s, min(self.end_s, copy.query_end))
 
 
 class Prover:
@@ -54,6 +55,7 @@ class Prover:
         self._anchors: list[Anchor] = []
         self._trials: list[AnyTrack] = []
         self._claims: list[_Claim] = []
+        self._ended: list[AnyTrack] = []
 
     def places(self, reference: Reference) -> list[F64]:
         """Where this reference is being followed beyond doubt."""
@@ -85,7 +87,9 @@ class Prover:
         self._screen.move_to(keyframe.time_s)
         found: list[Anchor] = []
         for candidate in candidates:
-            if any(anchor.settles(candidate) for anchor in found) or not self._screen.is_worth_anchoring(candidate):
+            if any(anchor.settles(candidate) for anchor in found) or not self._screen.is_worth_anchoring(
+                candidate
+            ):
                 continue
             try:
                 anchor = find_anchor(Proxy(self._proxies, candidate.reference), keyframe, candidate)
@@ -101,9 +105,12 @@ class Prover:
         events = []
         for claim in list(self._claims):
             track = claim.track
-            awaited = any(_compete(track, other) for other in [*self._anchors, *self._trials])
+            awaited = track.may_resume or any(
+                _compete(track, other) for other in [*self._anchors, *self._trials]
+            )
             if now_s == math.inf or (track.closed and (not awaited or now_s > track.end_s + LONGEST_WAIT_S)):
                 self._claims.remove(claim)
+                self._ended = [old for old in self._ended if old.end_s > now_s - HISTORY_S] + [track]
                 events.append(CopyEvent("ended", claim.number, claim.copy()))
                 _log_verdict(track, True)
         return events
@@ -137,7 +144,11 @@ class Prover:
             still.extend_back(while_unrefuted=True)
             self._anchors += filter(None, [still.edge_anchor(at_head=False)])
             return still
-        track = Track(anchor, self._rewinder, keyframe.time_s if keyframe else math.inf)
+        now_s = keyframe.time_s if keyframe else math.inf
+        if fails_at_a_glance(anchor, self._rewinder, now_s):
+            self._screen.note_refuted(anchor)
+            return None
+        track = Track(anchor, self._rewinder, now_s)
         track.extend_back(while_unrefuted=True)
         return track
 
@@ -164,6 +175,7 @@ class Prover:
         self._trials = [
             trial for trial in self._trials if not _compete(trial, track) or trial.end_s > track.end_s
         ]
+        reported_s = max((old.end_s for old in self._ended if _compete(old, track)), default=0.0)
         for claim in self._claims:
             old = claim.track
             if not _compete(old, track) or track.start_s > old.end_s + SAME_START_S:
@@ -175,11 +187,17 @@ class Prover:
                 abs(old.line.reference_s(old.end_s) - track.line.reference_s(old.end_s)) <= SAME_LINE_S
             )
             if same_line or track.start_s <= old.start_s + SAME_START_S:
-                claim.track, claim.start_s, claim.end_s = track, claim.copy().query_start, math.inf
+                claim.track, claim.start_s, claim.end_s = (
+                    track,
+                    max(min(claim.start_s, track.start_s), reported_s),
+                    math.inf,
+                )
                 return []
             claim.end_s = track.start_s
             old.abandon()
-        claim = _Claim(next(self._numbers), track)
+        if track.closed and track.end_s < reported_s + SAME_START_S:
+            return []
+        claim = _Claim(next(self._numbers), track, max(track.start_s, reported_s))
         self._claims.append(claim)
         return [CopyEvent("started", claim.number, claim.copy())]
 

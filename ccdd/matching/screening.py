@@ -23,8 +23,10 @@ NEW_MATCH_SHARE = 0.25
 MIN_TRUSTED_SHARE = 0.45
 # A covered copy is high in the one agreement, and a degraded copy fair in both.
 MIN_AGREEMENTS_SUM = 1.2
-# Few look-alikes agree this well, and most copies do. A weaker anchor must line up with earlier ones.
-STRONG_AGREEMENT = 0.895
+# Few look-alikes agree this well, and most copies do. A weaker anchor must line up with earlier ones,
+# or be fair and of a reference that has not just been refuted.
+STRONG_AGREEMENT = 0.91
+FAIR_AGREEMENT = 0.825
 HINT_MEMORY_S = 7.0
 IN_LINE_S = 0.25
 
@@ -66,7 +68,9 @@ class Screen:
     def move_to(self, now_s: float) -> None:
         """Forget what is old."""
         self._graphics = {key: old for key, old in self._graphics.items() if old.last_s > now_s - MEMORY_S}
-        self._look_alikes = {key: old for key, old in self._look_alikes.items() if old.last_s > now_s - MEMORY_S}
+        self._look_alikes = {
+            key: old for key, old in self._look_alikes.items() if old.last_s > now_s - MEMORY_S
+        }
         self._hints = [hint for hint in self._hints if hint.query_s > now_s - HINT_MEMORY_S]
 
     def is_worth_anchoring(self, candidate: Candidate) -> bool:
@@ -86,7 +90,8 @@ class Screen:
                 self._note_graphic(candidate, time_s)
             return False
         hint = _Hint(anchor.reference, anchor.picture.middle_s, anchor.reference_s)
-        promising = anchor.agreement >= STRONG_AGREEMENT or self._lines_up(hint)
+        least = STRONG_AGREEMENT if anchor.reference in self._look_alikes else FAIR_AGREEMENT
+        promising = anchor.agreement >= least or self._lines_up(hint)
         self._hints.append(hint)
         return promising and not self._is_known_look_alike(anchor)
 
@@ -101,7 +106,9 @@ class Screen:
         self._look_alikes.pop(reference, None)
 
     def _note_graphic(self, candidate: Candidate, time_s: float) -> None:
-        graphic = self._graphics.setdefault(candidate.reference, _Graphic(-1.0, 0, np.zeros(GRID**2, np.int64)))
+        graphic = self._graphics.setdefault(
+            candidate.reference, _Graphic(-1.0, 0, np.zeros(GRID**2, np.int64))
+        )
         graphic.failures[_cells(candidate)] += graphic.last_s < time_s
         graphic.last_s, graphic.most_matches = time_s, max(graphic.most_matches, candidate.matches)
 

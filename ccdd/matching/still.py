@@ -15,7 +15,7 @@ from ccdd.matching.comparison import agreement
 from ccdd.matching.events import Copy
 from ccdd.matching.evidence import shortest_copy_s
 from ccdd.matching.line import Line
-from ccdd.matching.maps import Proxy, blur, query_map, visible_mask
+from ccdd.matching.maps import Proxy, as_proxy, band_and_contrast, blur, query_map, visible_mask
 from ccdd.matching.placement import is_plausible
 from ccdd.matching.rewinding import STEP_S, Rewinder, pictures_after, pictures_before
 from ccdd.video.picture import Picture
@@ -29,6 +29,10 @@ STILL_DIFFERENCE = 0.2
 COPY_DIFFERENCE = 0.55
 # A logo or a title on black is shared by too many videos.
 MIN_TEXTURED_SHARE = 0.3
+MIN_TEXTURE_ENERGY = 0.05
+BAR_RANGE = 12
+OVERLAY_CONTRAST = 1.8
+MOST_COVERED_SHARE = 0.18
 MIN_VISIBLE_SHARE = 0.25
 OTHER_SCENE_AGREEMENT = 0.45
 # A cut, fade or dissolve is over within this time. If the scene outlasts it, something in it has moved.
@@ -69,6 +73,20 @@ def stands_still(anchor: Anchor) -> bool:
     return len(still_frames(anchor.proxy, anchor.frame, least_s)) >= anchor.proxy.frames_in(least_s)
 
 
+def uncovered_mask(anchor: Anchor) -> F32:
+    """The visible part, less bars and a small overlay. An overlay adds contrast; other words in a text do not."""
+    grey, size_px = anchor.picture.grey, anchor.proxy.size_px
+    rows, columns = (np.ptp(grey, axis=axis) > BAR_RANGE for axis in (1, 0))
+    between = [np.logical_or.accumulate(busy) & np.logical_or.accumulate(busy[::-1])[::-1] for busy in (rows, columns)]
+    visible = visible_mask(anchor.placement, size_px, np.outer(*between).astype(np.uint8))
+    _, query = band_and_contrast(as_proxy(grey, anchor.placement, size_px))
+    _, reference = band_and_contrast(anchor.proxy.grey(anchor.frame))
+    gain = query / reference
+    added = (gain > OVERLAY_CONTRAST * np.median(gain)).astype(np.float32)
+    covered = visible * (blur(added, 1.0) > 0.05)
+    return visible - covered if covered.sum() <= MOST_COVERED_SHARE * visible.sum() else visible
+
+
 class StillTrack:
     """Follows a query for as long as it shows one motionless reference picture."""
 
@@ -84,15 +102,15 @@ class StillTrack:
         self._visible = visible_mask(anchor.placement, proxy.size_px)
         self._first = self._last = anchor.picture
         self._head = self._tail = Ending.OPEN
-        own = query_map(anchor.picture.grey, anchor.placement, proxy.size_px)
-        textured = blur(self._model**2, 2.0) > 0.05
-        self.score = agreement(own[None], self._model[None], self._visible).item()
+        self._own = self._map(anchor.picture, anchor.placement)
+        uncovered = uncovered_mask(anchor)
+        textured = blur(self._model**2, 2.0) > MIN_TEXTURE_ENERGY
+        self.score = agreement(self._own[None], self._model[None], uncovered).item()
         self._may_be_claimed = (
-            largest_difference(own, self._model, self._visible) <= COPY_DIFFERENCE
-            and self._visible.mean() >= MIN_VISIBLE_SHARE
-            and np.average(textured, weights=self._visible) >= MIN_TEXTURED_SHARE
+            uncovered.mean() >= MIN_VISIBLE_SHARE
+            and largest_difference(self._own, self._model, uncovered) <= COPY_DIFFERENCE
+            and np.average(textured, weights=uncovered) >= MIN_TEXTURED_SHARE
         )
-        self._own = own
 
     @property
     def start_s(self) -> float:
@@ -109,6 +127,10 @@ class StillTrack:
     @property
     def is_beyond_doubt(self) -> bool:
         return not (self._in_gap or self.closed)
+
+    @property
+    def may_resume(self) -> bool:
+        return self._head is Ending.MOVED
 
     @property
     def refuted(self) -> bool:

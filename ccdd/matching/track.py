@@ -32,6 +32,8 @@ MIN_CONTINUED_CHANGE = 0.4
 # A keyframe teaches the trust as much as this length of frames would.
 KEYFRAME_WORTH_S = 0.3
 CHALLENGE_EVERY_S = 4.5
+GLANCE_S = 0.75
+UNGLANCED_AGREEMENT = 0.94
 
 
 @dataclass(slots=True)
@@ -45,6 +47,8 @@ class End:
     level: float
     """The usual agreement."""
     closed: bool = False
+    scene_goes_on: bool = False
+    """The pictures beyond it look much the same, but do not change alike."""
 
     @property
     def floor(self) -> float:
@@ -57,7 +61,7 @@ class End:
 
 
 class Track:
-    def __init__(self, anchor: Anchor, rewinder: Rewinder, now_s: float) -> None:
+    def __init__(self, anchor: Anchor, rewinder: Rewinder, now_s: float, back_s: float = OPENING_S) -> None:
         """Compare the frames around the anchor, up to and including the one at `now_s`."""
         self.anchor = anchor
         self.reference = anchor.proxy.reference
@@ -67,7 +71,7 @@ class Track:
         self._proxy = anchor.proxy
         self._rewinder = rewinder
         self._head = head = End(anchor.picture, anchor.placement, anchor.trust, anchor.agreement)
-        before = pictures_before(rewinder, anchor.picture, OPENING_S)
+        before = pictures_before(rewinder, anchor.picture, back_s) if back_s else []
         pictures = [
             *before[::-1],
             anchor.picture,
@@ -89,7 +93,9 @@ class Track:
         self._challenged_s = anchor.picture.time_s
         # Other pictures that already fill a gap spare rewinding further.
         other_k = stretch.agreement(self.line) < head.floor
-        self._tail.closed = self.start_s - pictures[0].time_s >= LONGEST_GAP_S and bool(other_k[: part.start].all())
+        self._tail.closed = self.start_s - pictures[0].time_s >= LONGEST_GAP_S and bool(
+            other_k[: part.start].all()
+        )
         head.closed = pictures[-1].end_s - self.end_s >= LONGEST_GAP_S and bool(other_k[part.stop :].all())
 
     @property
@@ -107,6 +113,10 @@ class Track:
     @property
     def closed(self) -> bool:
         return self._head.closed
+
+    @property
+    def may_resume(self) -> bool:
+        return self._head.scene_goes_on
 
     @property
     def proved(self) -> bool:
@@ -158,6 +168,7 @@ class Track:
         if keyframe.time_s <= head.picture.time_s:
             return True
         if self.closed or not self._inside(self.line, np.array([keyframe.middle_s])):
+            head.closed |= self._in_gap
             return False
         stretch = Stretch(proxy, Laid.fixed(proxy, [keyframe], head.placement), self.line, head.trust)
         if self._shaky:
@@ -215,7 +226,7 @@ class Track:
         if stretch.laid.duration_s_k[sure:count].sum() >= SHORTEST_DOUBT_S:
             doubtful, _ = stretch.shared_change(line, slice(sure, count), end.trust)
             if doubtful.correlation < min(MIN_CONTINUED_CHANGE, self.evidence.trusted_change.correlation / 2):
-                count = sure
+                count, end.scene_goes_on = sure, True
         if count:
             self.line = line
             self._accept(end, stretch, slice(0, count))
@@ -226,6 +237,7 @@ class Track:
         self._refit(stretch.rows[part], end)
         paired, duration_s = stretch.paired(self.line)[part], float(laid.duration_s_k.sum())
         end.picture, end.placement = laid.pictures[-1], laid.placements[-1]
+        end.scene_goes_on &= len(laid.pictures) < len(stretch.laid.pictures)
         end.trust.learn(laid.maps_khw, paired, duration_s)
         if not self._shaky and duration_s > STEP_S / 3:
             every = 1 + len(paired) // 6
@@ -251,6 +263,15 @@ class Track:
     def _inside(self, line: Line, time_s_k: F64) -> Bool:
         reference_s = line.offset_s + line.speed * time_s_k
         return (reference_s >= -0.01) & (reference_s <= self.reference.seconds + 0.01)
+
+
+def fails_at_a_glance(anchor: Anchor, rewinder: Rewinder, now_s: float) -> bool:
+    """The frames just after a keyframe are the cheapest to decode, and enough to refute most look-alikes."""
+    if anchor.agreement >= UNGLANCED_AGREEMENT:
+        return False
+    return Track(
+        anchor, rewinder, min(now_s, anchor.picture.time_s + GLANCE_S), back_s=0
+    ).evidence.is_absurd()
 
 
 def _best_count(credit_k: F64) -> int:
