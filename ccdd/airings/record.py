@@ -5,6 +5,15 @@ from typing import Literal
 
 ClockName = Literal["stream", "host"]
 FaultKind = Literal["unseen", "black", "frozen", "replaced"]
+PictureState = Literal["normal", "black", "frozen"]
+
+
+@dataclass(frozen=True, slots=True)
+class ClockReading:
+    """Ties stream time to UTC: a frame at `time_s` was on air at `zero_utc + time_s`."""
+
+    zero_utc: float
+    name: ClockName
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,18 +1,21 @@
 """What a feed's worker tells the supervisor. Any message shows that the worker is not hung.
 
-Names that end in `_utc` are Unix seconds. No message holds any part of a URL.
+Names that end in `_utc` are Unix seconds. No message holds any part of a URL. An airing's number
+is unique within one worker process, and its last message comes before its connection's `Disconnected`.
 """
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
+from ccdd.airings.events import AiringEnded as AiringEnded
+from ccdd.airings.events import AiringEvent
+from ccdd.airings.events import AiringRunning as AiringRunning
+from ccdd.airings.events import AiringStarted as AiringStarted
+from ccdd.airings.events import AiringWithdrawn as AiringWithdrawn
 from ccdd.airings.record import Airing
-
-if TYPE_CHECKING:
-    from ccdd.matching.events import CopyEvent
+from ccdd.airings.record import PictureState as PictureState
 
 Stage = Literal["decode", "detect", "airings", "store"]
-PictureState = Literal["normal", "black", "frozen"]
 SkipReason = Literal["overload", "signal lost"]
 
 
@@ -34,8 +37,8 @@ class Progress:
 class Examined:
     """A keyframe went through the detector, which vouches for the feed from `from_utc` to `until_utc`.
 
-    Time that no such message covers was not watched. While nothing is lost, `from_utc` is exactly the
-    last message's `until_utc`. A stream that is replayed, or sent faster than real time, may cover time
+    Time that no such message covers, or that `Skipped` names, was not watched. `from_utc` is as a rule
+    the last message's `until_utc`. A stream that is replayed, or sent faster than real time, may cover time
     twice or ahead of the host's clock.
     """
 
@@ -64,43 +67,6 @@ class PictureChanged:
 
 
 @dataclass(frozen=True, slots=True)
-class AiringStarted:
-    """An airing is proved. Its `number` is unique within this worker process, and its values provisional.
-
-    Unless the worker is lost, one `AiringEnded` or `AiringWithdrawn` follows, before any `Disconnected`.
-    """
-
-    number: int
-    airing: Airing
-
-
-@dataclass(frozen=True, slots=True)
-class AiringRunning:
-    """The values so far, after each keyframe. If the worker is lost, they close the alert as interrupted."""
-
-    number: int
-    airing: Airing
-
-
-@dataclass(frozen=True, slots=True)
-class AiringEnded:
-    """The record. It may name another reference than the start did, such as the advert's cut-down."""
-
-    number: int
-    airing: Airing
-    evidence_jpeg: bytes | None = field(repr=False)
-    interrupted: bool = False
-    """Watching stopped while it was on air, so it may have gone on."""
-
-
-@dataclass(frozen=True, slots=True)
-class AiringWithdrawn:
-    """What was announced proved to be part of another airing. Its alert closes, but it is no record."""
-
-    number: int
-
-
-@dataclass(frozen=True, slots=True)
 class FoundInPast:
     """Back-search found a finished airing. It has no number and no start, and may be known already."""
 
@@ -122,24 +88,4 @@ class Disconnected:
     reason: str
 
 
-@dataclass(frozen=True, slots=True)
-class Found:
-    """The detector's bare event. It goes away once the supervisor reads the airing messages."""
-
-    event: "CopyEvent"
-
-
-Message = (
-    Progress
-    | Examined
-    | Skipped
-    | PictureChanged
-    | AiringStarted
-    | AiringRunning
-    | AiringEnded
-    | AiringWithdrawn
-    | FoundInPast
-    | Notice
-    | Disconnected
-    | Found
-)
+Message = Progress | Examined | Skipped | PictureChanged | AiringEvent | FoundInPast | Notice | Disconnected

@@ -1,92 +1,93 @@
 """Connects to a feed and reads it on a thread, so that a blocked read holds up neither alerts nor a stop."""
 
+import contextlib
 import queue
 import threading
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from ccdd.daemon.backlog import Backlog
 from ccdd.daemon.backoff import Backoff
 from ccdd.daemon.config import Feed
+from ccdd.daemon.feed_clock import CONTINUOUS, SEGMENTED, SETTLING_S, FeedClock
+from ccdd.daemon.relay import Coding
+from ccdd.daemon.replays import ReplayFilter
+from ccdd.daemon.stream_dates import ProgrammeDates, sender_report_utc
 from ccdd.errors import UnreadableVideoError
 from ccdd.video.source import Packet, Source, open_feed, open_file
 
 POLL_S = 0.1
-READ_AHEAD_PACKETS = 64
 # FFmpeg's own timeout gets this long to fire first, since it also hands over the last frames.
 TIMEOUT_MARGIN_S = 1.0
+# A server that keeps closing and accepting cannot pile up backlogs.
+MOST_WAITING_CONNECTIONS = 2
 
 
-class LiveSource(Source):
-    """An opened source, taken over so that one thread reads its packets and another consumes them."""
+def _silence(feed: Feed) -> str:
+    return f"no video for {feed.silence_s:g} s"
 
-    def __init__(self, opened: Source, feed: Feed, carry_on: Callable[[Packet | None], bool]) -> None:
-        vars(self).update(vars(opened))
-        self._feed = feed
-        self._carry_on = carry_on
-        self._queue: queue.Queue[Packet | None] = queue.Queue(READ_AHEAD_PACKETS)
-        self._released = threading.Event()
-        self._heard_at_s = time.monotonic()
+
+class Connection:
+    """An opened stream. The receiver's thread fills its backlog, which outlasts the stream."""
+
+    def __init__(self, source: Source, feed: Feed) -> None:
+        self.coding = Coding.of(source)
+        self.context = source.stream.codec_context
+        self.is_segmented = source.format_name == "hls"
+        self.clock = FeedClock(SEGMENTED if self.is_segmented else CONTINUOUS)
+        self.backlog = Backlog(sender_can_wait=not str(feed.location).startswith(("udp:", "rtp:")))
         self.is_reading = True
+        self._source = source
+        self._feed = feed
+        self._heard_at_s = time.monotonic()
+        self._ending: str | None = None
+
+    @property
+    def damaged_packets(self) -> int:
+        return self._source.damaged_packets
+
+    @property
+    def is_over(self) -> bool:
+        """Whether all that will come has been taken. A read may hang for longer than its timeout."""
+        is_silent = time.monotonic() - self._heard_at_s > self._feed.silence_s + TIMEOUT_MARGIN_S
+        return (self.backlog.is_closed or is_silent) and self.backlog.is_empty
+
+    @property
+    def is_settling(self) -> bool:
+        """Whether the packets that are about to come will tell the time of those that wait."""
+        return not self.backlog.is_closed and 0 < self.clock.settled_utc - time.time() <= SETTLING_S
 
     @property
     def ending(self) -> str:
         """Why the packets ended."""
-        if time.monotonic() - self._heard_at_s >= self._feed.silence_s - TIMEOUT_MARGIN_S:
-            return f"no video for {self._feed.silence_s:g} s"
-        return self.read_error or "the stream ended"
+        return self._ending or _silence(self._feed)
 
-    def packets(self) -> Iterator[Packet]:
-        """Packets until the stream ends or falls silent, or `carry_on`, asked while waiting too, says no."""
-        packet, waited_s = None, 0.0
-        while self._carry_on(packet) and waited_s < self._feed.silence_s + TIMEOUT_MARGIN_S:
-            try:
-                packet = self._queue.get(timeout=POLL_S)
-            except queue.Empty:
-                packet, waited_s = None, waited_s + POLL_S
-                continue
-            if packet is None:
-                return
-            waited_s = 0.0
-            yield packet
+    def give_up(self, reason: str) -> None:
+        self._ending = self._ending or reason
+        self.backlog.close()
 
-    def release(self) -> None:
-        """The consumer is done, and the source may be closed."""
-        self._released.set()
-
-    def read(self) -> None:
-        """Hand packets to the consumer, until it releases the source."""
-        began_at_s = time.monotonic()
-        for packet in super().packets():
-            if isinstance(self._feed.location, Path):
-                self._released.wait(began_at_s + packet.time_s - time.monotonic())
-            if not self._hand_over(packet):
+    def read(self, packets: Iterator[Packet], stream_utc: Callable[[Packet], float | None]) -> None:
+        for packet in packets:
+            # FFmpeg flushes a last frame when a read times out. That is no sign of life.
+            timed_out = time.monotonic() - self._heard_at_s >= self._feed.silence_s
+            self.backlog.put(self.clock.place(packet, time.time(), stream_utc(packet)))
+            if timed_out or self.backlog.is_closed:
                 break
-            # FFmpeg flushes its last frames when a read times out. Those are no sign of life.
-            if time.monotonic() - self._heard_at_s < self._feed.silence_s:
-                self._heard_at_s = time.monotonic()
+            self._heard_at_s = time.monotonic()
+        is_silent = time.monotonic() - self._heard_at_s >= self._feed.silence_s - TIMEOUT_MARGIN_S
+        self.give_up(_silence(self._feed) if is_silent else self._source.read_error or "the stream ended")
         self.is_reading = False
-        self._hand_over(None)
-        self._released.wait()
-
-    def _hand_over(self, packet: Packet | None) -> bool:
-        while not self._released.is_set():
-            try:
-                self._queue.put(packet, timeout=POLL_S)
-            except queue.Full:
-                self._heard_at_s = time.monotonic()
-            else:
-                return True
-        return False
 
 
 class Receiver:
     """Makes one connection after another, with back-off. A file is played once."""
 
-    def __init__(self, feed: Feed, carry_on: Callable[[Packet | None], bool]) -> None:
+    def __init__(self, feed: Feed) -> None:
         self._feed = feed
-        self._carry_on = carry_on
-        self._attempts: queue.SimpleQueue[LiveSource | Exception] = queue.SimpleQueue()
+        self._attempts: queue.SimpleQueue[Connection | Exception] = queue.SimpleQueue()
+        self._room = threading.Semaphore(MOST_WAITING_CONNECTIONS)
+        self._replays = ReplayFilter()
         self._stopped = threading.Event()
         threading.Thread(target=self._run, daemon=True).start()
 
@@ -94,14 +95,15 @@ class Receiver:
         """Make no further attempt."""
         self._stopped.set()
 
-    def next_source(self) -> LiveSource | None:
-        """The next connection, or None if none comes soon. A failed attempt raises its error here."""
+    def next_connection(self, timeout_s: float = POLL_S) -> Connection | None:
+        """None if none comes in time. A failed attempt raises its error here."""
         try:
-            attempt = self._attempts.get(timeout=POLL_S)
+            attempt = self._attempts.get(timeout=timeout_s)
         except queue.Empty:
             return None
         if isinstance(attempt, Exception):
             raise attempt
+        self._room.release()
         return attempt
 
     def _run(self) -> None:
@@ -109,25 +111,41 @@ class Receiver:
         while not self._stopped.is_set():
             began_at_s = time.monotonic()
             try:
-                with self._open() as opened:
-                    source = LiveSource(opened, self._feed, self._carry_on)
-                    self._attempts.put(source)
-                    source.read()
+                with self._open() as source:
+                    self._read(source)
             except Exception as error:
                 self._attempts.put(error)
             if isinstance(self._feed.location, Path):
                 return
             self._stopped.wait(backoff.pause_s(time.monotonic() - began_at_s))
 
-    def _open(self) -> Source:
-        location, silence_s = self._feed.location, self._feed.silence_s
+    def _read(self, source: Source) -> None:
+        self._room.acquire()
+        connection, location = Connection(source, self._feed), self._feed.location
+        self._attempts.put(connection)
         if isinstance(location, Path):
-            return open_file(location)
-        began_at_s = time.monotonic()
+            connection.read(_in_real_time(source.packets()), lambda _: None)
+        elif connection.is_segmented:
+            with contextlib.closing(ProgrammeDates(location)) as dates:
+                connection.read(self._replays.new_packets(source.packets()), dates.utc)
+        else:
+            connection.read(source.packets(), sender_report_utc)
+
+    def _open(self) -> Source:
+        feed, began_at_s = self._feed, time.monotonic()
+        if isinstance(feed.location, Path):
+            return open_file(feed.location, programme=feed.programme)
         try:
-            return open_feed(location, silence_s)
-        except UnreadableVideoError:
+            return open_feed(feed.location, feed.silence_s, feed.programme)
+        except UnreadableVideoError as error:
             # FFmpeg's words for a timeout would mislead: "Immediate exit requested", "Input/output error".
-            if time.monotonic() - began_at_s >= silence_s:
-                raise UnreadableVideoError(f"no video for {silence_s:g} s") from None
+            if time.monotonic() - began_at_s >= feed.silence_s and "programme" not in str(error):
+                raise UnreadableVideoError(_silence(feed)) from None
             raise
+
+
+def _in_real_time(packets: Iterator[Packet]) -> Iterator[Packet]:
+    began_at_s = time.monotonic()
+    for packet in packets:
+        time.sleep(max(began_at_s + packet.time_s - time.monotonic(), 0.0))
+        yield packet

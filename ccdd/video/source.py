@@ -2,10 +2,11 @@
 
 import functools
 import itertools
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import Self, cast
 from urllib.parse import urlsplit
 
 import av
@@ -23,12 +24,14 @@ _INDIRECT_FORMATS = {"concat", "hls", "dash", "imf", "sdp", "rtp", "rtsp", "sap"
 # FFmpeg would render these kinds of text as video.
 _TEXT_FORMATS = {"tty", "bin", "xbin", "adf", "idf"}
 _DECODE_ORDER_FORMATS = {"avi", "h264", "hevc"}
+_REMAPPED_FORMATS = {"mpegts", "rtp", "hls"}
+_MAY_SPLICE = cast(int, av.format.Flags.ts_discont.value)
 _ZEROS = bytes(16)
 # A video that ends this much before its header says was cut short.
 _MISSING_TAIL_S = 1.0
 _SOCKET_BUFFER_BYTES = 4 << 20
-# What a UDP sender may be ahead of its reader: 45 s at 6 Mb/s.
-_UDP_BACKLOG_BYTES = 32 << 20
+# What a UDP sender may be ahead of the thread that reads it: 20 s at 6 Mb/s.
+_UDP_BACKLOG_BYTES = 16 << 20
 _TS_PACKET_BYTES = 188
 
 
@@ -42,17 +45,29 @@ class Packet:
     is_key: bool
     size_bytes: int
     data: "av.Packet[VideoStream]"
+    stamp_s: float | None = None
+    """The stream's own time stamp. `time_s` differs from it by a constant, until the next splice."""
 
 
 class Source:
     """One video track of an open file or feed."""
 
-    def __init__(self, container: InputContainer, track: int = 0) -> None:
+    def __init__(
+        self,
+        container: InputContainer,
+        track: int = 0,
+        *,
+        programme: int | None = None,
+        is_live: bool = False,
+    ) -> None:
         self._container = container
-        tracks = _video_tracks(container)
-        if not tracks:
+        try:
+            tracks = _video_tracks(container, programme)
+        except UnreadableVideoError:
             container.close()
-            raise UnreadableVideoError("it has no video track that can be decoded")
+            raise
+        self.format_name = container.format.name
+        self._may_splice = is_live or bool(container.format.flags & _MAY_SPLICE)
         self.track_count = len(tracks)
         self.stream = tracks[track]
         self.fps = float(self.stream.guessed_rate or self.stream.average_rate or FALLBACK_FPS)
@@ -60,6 +75,13 @@ class Source:
         self.damaged_packets = 0
         self.read_error: str | None = None
         self.end_s = 0.0
+        # A new programme map may give the track another codec, whose packets the old decoder would misread.
+        self._codec = self._present_codec() if is_live and self.format_name in _REMAPPED_FORMATS else None
+        if is_live:
+            # Other renditions are then not fetched, and sound without video counts as silence.
+            for other in container.streams:
+                if other is not self.stream:
+                    other.discard = av.stream.Discard.all
 
     def __enter__(self) -> Self:
         return self
@@ -88,10 +110,6 @@ class Source:
         cut_short = declared_s is not None and self.end_s < declared_s - _MISSING_TAIL_S - 2 / self.fps
         return not (self.damaged_packets or self.read_error or cut_short)
 
-    @property
-    def _may_splice(self) -> bool:
-        return bool(self._container.format.flags & av.format.Flags.ts_discont.value)
-
     def packets(self) -> Iterator[Packet]:
         """Every packet up to the end, or up to a read error, which is kept in `read_error`."""
         tick_s = float(self.stream.time_base or 0)
@@ -101,6 +119,9 @@ class Source:
             for data in self._container.demux(self.stream):
                 if not data.size:
                     continue
+                if self._codec and data.is_keyframe and self._present_codec() != self._codec:
+                    self.read_error = "it changed codec"
+                    return
                 if timeline is None:
                     # An edit list hides the first frames; the player's clock starts after them.
                     origin_s = (self.stream.start_time or 0) * tick_s if data.is_discard else None
@@ -111,16 +132,19 @@ class Source:
                 time_s = timeline.place(pts_s, dts_s, duration_s)
                 self.end_s = timeline.end_s
                 self.damaged_packets += data.is_corrupt or self._is_blanked(data)
-                yield Packet(next(numbers), time_s, duration_s, data.is_keyframe, data.size, data)
+                yield Packet(next(numbers), time_s, duration_s, data.is_keyframe, data.size, data, pts_s)
         except av.FFmpegError as error:
             self.read_error = error.strerror
+
+    def _present_codec(self) -> list[str]:
+        return re.findall(rf"Stream #0:{self.stream.index}\b\S* Video: (\w+)", _summary(self._container))[:1]
 
     def _is_blanked(self, data: "av.Packet[VideoStream]") -> bool:
         """Finds the holes of an unfinished download, in packets that are never decoded too."""
         return not data.is_keyframe and memoryview(data)[: len(_ZEROS)] == _ZEROS
 
 
-def open_file(path: Path, track: int = 0) -> Source:
+def open_file(path: Path, track: int = 0, *, programme: int | None = None) -> Source:
     """Open a file as media only: a playlist inside it opens nothing else."""
     try:
         with path.open("rb") as file:
@@ -130,12 +154,12 @@ def open_file(path: Path, track: int = 0) -> Source:
         raise UnreadableVideoError(str(error.strerror).lower()) from error
     options = {"protocol_whitelist": "file", "format_whitelist": _media_formats()}
     try:
-        return Source(_open(f"file:{path.absolute()}", options), track)
+        return Source(_open(f"file:{path.absolute()}", options), track, programme=programme)
     except av.FFmpegError as error:
         raise UnreadableVideoError(f"not a video, or its header is damaged ({error.strerror})") from error
 
 
-def open_feed(url: str, timeout_s: float) -> Source:
+def open_feed(url: str, timeout_s: float, programme: int | None = None) -> Source:
     """Open a network stream. Its packets end after `timeout_s` of silence. Errors never hold the URL."""
     options = {
         "protocol_whitelist": FEED_PROTOCOLS,
@@ -145,6 +169,8 @@ def open_feed(url: str, timeout_s: float) -> Source:
         "analyzeduration": "5000000",
         "probesize": str(16 << 20),
         "buffer_size": str(_SOCKET_BUFFER_BYTES),
+        # Over TCP no packet is lost, and no port need be open to the server.
+        "rtsp_flags": "prefer_tcp",
     }
     address = urlsplit(url)
     open_timeout_s: float | None = timeout_s
@@ -158,7 +184,7 @@ def open_feed(url: str, timeout_s: float) -> Source:
         options["fifo_size"] = str(_UDP_BACKLOG_BYTES // _TS_PACKET_BYTES)
         options["overrun_nonfatal"] = "1"
     try:
-        return Source(_open(url, options, (open_timeout_s, timeout_s)))
+        return Source(_open(url, options, (open_timeout_s, timeout_s)), programme=programme, is_live=True)
     except av.FFmpegError as error:
         raise UnreadableVideoError(error.strerror) from None
 
@@ -177,7 +203,7 @@ def _media_formats() -> str:
     return ",".join(sorted(names - _INDIRECT_FORMATS - _TEXT_FORMATS))
 
 
-def _video_tracks(container: InputContainer) -> list[VideoStream]:
+def _video_tracks(container: InputContainer, programme: int | None) -> list[VideoStream]:
     """The tracks that are not cover art, with the one that a player picks first."""
     best = container.streams.best("video")
     tracks = [
@@ -185,4 +211,35 @@ def _video_tracks(container: InputContainer) -> list[VideoStream]:
         for stream in container.streams.video
         if stream.codec_context is not None and not stream.disposition & av.stream.Disposition.attached_pic
     ]
+    if programme is not None:
+        programmes = _programmes(container)
+        if programme not in programmes:
+            others = ", ".join(map(str, programmes)) or "none"
+            raise UnreadableVideoError(f"it has no programme {programme} (it has {others})")
+        tracks = [stream for stream in tracks if stream.index in programmes[programme]]
+    if not tracks:
+        raise UnreadableVideoError("it has no video track that can be decoded")
     return sorted(tracks, key=lambda stream: stream is not best)
+
+
+def _programmes(container: InputContainer) -> dict[int, set[int]]:
+    """Each programme's streams."""
+    listed = _summary(container).partition("\n  No Program")[0]
+    _, *parts = re.split(r"^  Program (\d+)", listed, flags=re.MULTILINE)
+    return {
+        int(number): set(map(int, re.findall(r"^ +Stream #0:(\d+)", lines, flags=re.MULTILINE)))
+        for number, lines in zip(parts[::2], parts[1::2], strict=True)
+    }
+
+
+def _summary(container: InputContainer) -> str:
+    """What FFmpeg logs about its input. PyAV shows programmes, and a codec that has changed, nowhere else."""
+    level = av.logging.get_level()
+    # Meanwhile, no other thread's line may reach the real log: it could hold a URL.
+    with av.logging.Capture(local=False):
+        av.logging.set_level(av.logging.INFO)
+        av.logging.set_skip_repeated(False)
+        try:
+            return container.dumps_format()  # type: ignore[attr-defined]
+        finally:
+            av.logging.set_level(level)
