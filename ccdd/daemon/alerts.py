@@ -44,7 +44,7 @@ class Alerts:
                 submit(lambda database: ledger.end(database, alert, slack_s, jpeg), may_drop=not known)
             case FoundInPast(airing, jpeg):
                 alert = Alert(airing, new_id(), self._feed, "ended", back_search=True)
-                submit(lambda database: ledger.end(database, alert, slack_s, jpeg))
+                submit(lambda database: ledger.add_found(database, alert, slack_s, jpeg))
 
     def end_connection(self) -> None:
         """Close the alerts that are still open. The next connection may show their airings again."""

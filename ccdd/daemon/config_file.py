@@ -127,6 +127,9 @@ class ConfigText:
             raise ConfigError(f"'{path}' is not UTF-8, as TOML must be. Save it as UTF-8.") from None
 
     def parse(self) -> ConfigFile:
+        if not self._text.strip():
+            # As a failed write leaves it. Taken at its word, it would end every feed.
+            raise ConfigError(f"'{self._path}' is empty. If that is meant, put a comment in it.")
         try:
             return ConfigFile.model_validate(tomllib.loads(self._text))
         except tomllib.TOMLDecodeError as error:

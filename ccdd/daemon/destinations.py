@@ -59,10 +59,12 @@ class Webhook:
         try:
             # Streamed, so that the answer's body is never read.
             with self._client.stream("POST", self.url, content=entry.body, headers=headers) as answer:
-                if not answer.is_success:
-                    raise DeliveryError(f"status {answer.status_code}")
-        except (httpx.HTTPError, OSError) as error:
+                pass
+        except Exception as error:
+            # Bad proxy or certificate settings raise all sorts, and any message may quote the URL.
             raise DeliveryError(type(error).__name__) from None
+        if not answer.is_success:
+            raise DeliveryError(f"status {answer.status_code}")
 
     @cached_property
     def _client(self) -> httpx.Client:

@@ -29,6 +29,7 @@ class Metrics:
         gauge, counter, histogram = self._gauge, self._counter, self._histogram
 
         self.ready = gauge("ready", "1 while /readyz answers 200.")
+        self.feeds = gauge("feeds", "Feeds that are declared.")
         self.reload_ok = gauge("config_last_reload_successful", "0 if the last SIGHUP met a bad file.")
         self.disk_full = gauge("state_full", "1 while the journal cannot be relied on to take events.")
         self.disk_free = gauge("state_free_bytes", "Room on the state folder's disk.")

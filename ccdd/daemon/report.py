@@ -1,6 +1,7 @@
 """`ccdd report`: the as-run log and the coverage log of a period."""
 
 import csv
+import io
 import json
 from collections.abc import Iterable, Iterator
 from datetime import datetime, time, tzinfo
@@ -87,6 +88,8 @@ def write_json_lines(rows: Iterable[Row], output: TextIO) -> None:
 
 
 def write_csv(rows: Iterable[Row], columns: tuple[str, ...], output: TextIO) -> None:
+    if isinstance(output, io.TextIOWrapper):
+        output.reconfigure(encoding="utf-8", newline="")
     # Text is always quoted: a spreadsheet that splits at ';' must not find a formula inside a cell.
     writer = csv.writer(output, quoting=csv.QUOTE_NONNUMERIC)
     writer.writerow(columns)

@@ -38,7 +38,8 @@ class CommandLine:
             file = text.parse()
             feeds += tuple(self._feed(name, file, text, folder) for name in file.feeds)
             if file.state and not state:
-                state = folder / Path(file.state).expanduser()
+                # Path.expanduser raises on an unknown user, which a reload must survive.
+                state = folder / os.path.expanduser(file.state)  # noqa: PTH111
         config = Config(
             self.index,
             feeds,

@@ -50,6 +50,7 @@ class Supervisor:
         self._stepped_at_s = self._check_disk_at_s = self._forget_at_s = time.monotonic()
         self.metrics.reload_ok.set(1)
         self.metrics.ready.set_function(lambda: self.why_not_ready is None)
+        self.metrics.feeds.set_function(lambda: len(self.roster.feeds))
         self.metrics.disk_full.set_function(lambda: self._disk.is_full)
         self.metrics.disk_free.set_function(lambda: self._disk.free_bytes)
 

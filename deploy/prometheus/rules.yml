@@ -42,6 +42,12 @@ groups:
         labels: {severity: page}
         annotations:
           summary: The index holds no reference, so nothing can be found.
+      - alert: CcddNoFeeds
+        expr: ccdd_feeds == 0
+        for: 5m
+        labels: {severity: page}
+        annotations:
+          summary: No feed is declared, so nothing is watched.
       - alert: CcddDeliveryStuck
         expr: ccdd_delivery_delay_seconds > 300
         for: 1m

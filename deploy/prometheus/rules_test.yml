@@ -108,6 +108,19 @@ tests:
             exp_annotations:
               summary: The index holds no reference, so nothing can be found.
 
+  - name: the last feed removed
+    interval: 1m
+    input_series:
+      - {series: 'ccdd_feeds', values: 3x9 0x10}
+    alert_rule_test:
+      - {alertname: CcddNoFeeds, eval_time: 12m}
+      - alertname: CcddNoFeeds
+        eval_time: 16m
+        exp_alerts:
+          - exp_labels: {severity: page}
+            exp_annotations:
+              summary: No feed is declared, so nothing is watched.
+
   - name: a webhook outage
     interval: 1m
     input_series:

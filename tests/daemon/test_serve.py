@@ -68,10 +68,11 @@ def test_a_udp_feed_from_first_packet_through_silence_to_sigterm(index, broadcas
         (ended,) = await_events(daemon, "copy.ended")
         (started,) = await_events(daemon, "copy.started")
         assert (started["reference"], started["alert"]) == ("beta", ended["alert"])
-        assert (ended["reference"], ended["mirrored"], ended["interrupted"]) == ("beta", True, False)
+        assert (ended["reference"], ended["mirrored"], ended["interrupted"]) == ("beta", True, True)
         assert (ended["reference_start"], ended["reference_end"]) == pytest.approx((0, 7), abs=0.3)
         assert ended["query_start"] == pytest.approx(2.4, abs=0.3)
         assert 0.5 < ended["score"] <= 1
+        assert get(address + ended["evidence"]).content.startswith(b"\xff\xd8")
         assert datetime.fromisoformat(ended["time"]).tzinfo == UTC
         assert daemon.wait_until(lambda: daemon.events[-1]["type"] == "feed.down", PATIENCE_S)
         after = scrape(address)
@@ -91,31 +92,15 @@ def test_a_udp_feed_from_first_packet_through_silence_to_sigterm(index, broadcas
 
 
 @on_linux
-def test_a_dead_feed_keeps_its_secrets_holds_up_no_other_and_dies_with_the_daemon(index, broadcast):
-    with socket.socket() as refusing:
-        refusing.bind(("127.0.0.1", 0))
-        dead_url = f"http://me:hunter2@127.0.0.1:{refusing.getsockname()[1]}/hunter2.ts?token=hunter2"
-        with DaemonProcess(index, {"dead": dead_url, "tv": str(broadcast)}) as daemon:
-            address = daemon.wait_until_ready()
-            assert await_events(daemon, "copy.started")[0]["reference"] == "beta"
-            assert [event["reason"] for event in await_events(daemon, "feed.down", feed="dead")] == [
-                "Connection refused"
-            ]
-            workers = worker_pids(daemon)
-            command_lines = [command_line(pid) for pid in workers]
-            assert len(workers) == 2 and all(command_lines)
-            assert "hunter2" not in repr(
-                [daemon.log, daemon.events, get(f"{address}/metrics").text, command_lines]
-            )
-
-            daemon.process.kill()
-            eventually(lambda: not any(map(command_line, workers)))
-
-
-def test_feeds_change_under_a_running_airing_and_a_crash_loses_nothing(index, broadcast, tmp_path):
+def test_feeds_change_under_a_running_airing_and_a_crash_loses_nothing(
+    index, broadcast, tmp_path, monkeypatch
+):
     port, state, config = sender.free_udp_port(), tmp_path / "state", tmp_path / "ccdd.toml"
-    with WebhookReceiver() as receiver:
+    monkeypatch.setenv("PASSWORD", "hunter2")
+    with WebhookReceiver() as receiver, socket.socket() as refusing:
         receiver.status = 503
+        refusing.bind(("127.0.0.1", 0))
+        dead_url = f"http://me:${{PASSWORD}}@127.0.0.1:{refusing.getsockname()[1]}/hunter2.ts?token=hunter2"
         settings = f"""
             [webhooks.billing]
             url = "{receiver.url}"
@@ -124,24 +109,32 @@ def test_feeds_change_under_a_running_airing_and_a_crash_loses_nothing(index, br
             url = "udp://127.0.0.1:{port}"
             silence_seconds = {10 * PATIENCE_S}
         """
-        config.write_text(f"{settings}[feeds.old]\nurl = 'udp://127.0.0.1:{sender.free_udp_port()}'")
+        config.write_text(f"{settings}[feeds.dead]\nurl = '{dead_url}'")
         with DaemonProcess(index, {}, state=state, config=config) as first:
             address = first.wait_until_ready()
             sender.send(broadcast, port, speed=10)
             (started,) = await_events(first, "copy.started")
+            assert await_events(first, "feed.down", feed="dead")[0]["reason"] == "Connection refused"
+            shown = [get(f"{address}{path}").text for path in ("/metrics", "/v1/feeds")]
+            shown += map(command_line, worker_pids(first))
+            assert len(shown) == 4 and all(shown)
 
             config.write_text(f"{settings}ulr = 1")
             first.process.send_signal(signal.SIGHUP)
             eventually(lambda: scrape(address)["ccdd_config_last_reload_successful"] == 0)
             config.write_text(settings)
             first.process.send_signal(signal.SIGHUP)
-            eventually(lambda: 'feed="old"' not in get(f"{address}/metrics").text)
+            eventually(lambda: 'feed="dead"' not in get(f"{address}/metrics").text)
             added = {"name": "new", "url": f"udp://127.0.0.1:{sender.free_udp_port()}"}
-            assert httpx.post(f"{address}/v1/feeds", json=added, trust_env=False).status_code == 201
+            assert httpx.post(
+                f"{address}/v1/feeds", json=added, timeout=PATIENCE_S, trust_env=False
+            ).is_success
             eventually(lambda: "'new' has worker" in first.log and "line 8, key 'feeds.tv.ulr'" in first.log)
             assert first.log.count("'tv' has worker") == 1
             assert [alert["status"] for alert in get(f"{address}/v1/alerts").json()["alerts"]] == ["open"]
+
             first.process.kill()
+            eventually(lambda: not any(map(command_line, worker_pids(first))))
         killed_utc = time.time()
 
         receiver.status = 200
@@ -154,7 +147,7 @@ def test_feeds_change_under_a_running_airing_and_a_crash_loses_nothing(index, br
     assert receiver.accepted == journalled_events(state)[: len(receiver.accepted)]
     (gap,) = coverage_log(state, feed="tv", from_utc=killed_utc, to_utc=killed_utc + 0.01)
     assert gap.state == "daemon not running"
-    assert "hunter2" not in first.log + second.log
+    assert "hunter2" not in repr([shown, first.log, second.log, receiver.accepted, coverage_log(state)])
 
 
 @pytest.mark.parametrize(

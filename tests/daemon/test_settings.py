@@ -90,7 +90,9 @@ def test_a_typo_names_the_key_and_its_line_but_no_value(read, right, wrong, comp
     assert "hunter2" not in str(raised.value)
 
 
-def test_another_encoding_is_explained(read):
+def test_an_empty_file_or_another_encoding_is_explained(read):
+    with pytest.raises(ConfigError, match="is empty"):
+        read("")
     with pytest.raises(ConfigError, match="Save it as UTF-8"):
         read(SAMPLE, "utf-16")
 

@@ -105,7 +105,7 @@ def on_air(database: Connection) -> list[Alert]:
 
 
 def closed_since(database: Connection, feed: str, since_utc: float) -> list[Alert]:
-    condition = "feed = ? AND end_utc >= ? AND status IN ('ended', 'interrupted')"
+    condition = "feed = ? AND end_utc >= ? AND status IN ('ended', 'interrupted') ORDER BY end_utc"
     return list(_where(database, condition, feed, since_utc))
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 
 log = logging.getLogger(__name__)
 
+RECENT = "recent"
 WANTED_FREE_BYTES = 256_000_000
 FULL_BELOW_BYTES = 16_000_000
 
@@ -18,7 +19,7 @@ class Disk:
         self.is_full = False
         self.free_bytes = 0
         self._state = state
-        self._recent = state / "recent"
+        self._recent = state / RECENT
         self._is_short = False
 
     def check(self, write_failure: str | None = None) -> None:
@@ -27,7 +28,8 @@ class Disk:
         is_short = self.free_bytes < WANTED_FREE_BYTES or bool(write_failure)
         if is_short and not self._is_short:
             log.warning("The state folder is short of room. The oldest back-search data is deleted.")
-        self._is_short = is_short
+        # Deleting keeps the room near the limit, and each crossing is no news.
+        self._is_short = is_short or (self._is_short and self.free_bytes < 2 * WANTED_FREE_BYTES)
         if is_short:
             self._delete_oldest(WANTED_FREE_BYTES - (0 if write_failure else self.free_bytes))
             self._measure()

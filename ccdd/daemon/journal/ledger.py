@@ -12,6 +12,8 @@ from ccdd.daemon.journal.alerts import Alert
 CONTINUOUS_SLACK_S = 3.0
 # A player that joins HLS is given the last few segments, which may have been seen already.
 SEGMENTED_SLACK_S = 30.0
+# Within one connection, only an airing that played on through a long dropout is the same.
+ONE_CLOCK_SLACK_S = 0.5
 _KNOWN_ONLY_AT_THE_END = ("end", "query_end", "reference_end", "share", "faults", "interrupted", "evidence")
 
 
@@ -39,6 +41,26 @@ def end(database: Connection, alert: Alert, slack_s: float, evidence_jpeg: bytes
     _close(database, alert, evidence_jpeg)
 
 
+def add_found(database: Connection, found: Alert, slack_s: float, evidence_jpeg: bytes | None) -> None:
+    """Record what back-search found. Records that gave its airtime to other references give way."""
+    outdone = [
+        record
+        for record in alerts.closed_since(database, found.feed, found.airing.start_utc)
+        if repeats.is_outdone(record.airing, found.airing)
+    ]
+    if not outdone:
+        end(database, found, slack_s, evidence_jpeg)
+        return
+    first, *others = outdone
+    for record in others:
+        withdraw(database, record.id)
+    # The first is reopened with the new values, less the evidence picture of the other reference.
+    successor = replace(found, id=first.id, revision=first.revision)
+    alerts.delete(database, first.id)
+    alerts.save(database, replace(successor, status="open"))
+    end(database, successor, slack_s, evidence_jpeg)
+
+
 def withdraw(database: Connection, alert_id: str) -> None:
     if alert := _was_told(database, alert_id):
         event = new_event("copy.withdrawn", alert.feed, alert=alert.id, reference=alert.airing.reference)
@@ -61,11 +83,15 @@ def _record_of(database: Connection, alert: Alert, slack_s: float) -> Alert | No
     records = [
         record
         for record in alerts.closed_since(database, alert.feed, since_utc)
-        # Within one connection, the worker has already told airings apart.
-        if (alert.connection is None or record.connection != alert.connection)
-        and repeats.is_same_airing(record.airing, seen, slack_s)
+        if repeats.is_same_airing(
+            record.airing, seen, ONE_CLOCK_SLACK_S if _on_one_clock(record, alert) else slack_s
+        )
     ]
     return min(records, key=lambda record: repeats.disagreement_s(record.airing, seen), default=None)
+
+
+def _on_one_clock(one: Alert, other: Alert) -> bool:
+    return one.connection is not None and one.connection == other.connection
 
 
 def _revise(database: Connection, record: Alert, seen: Alert, evidence_jpeg: bytes | None) -> None:
@@ -94,7 +120,7 @@ def _close(database: Connection, alert: Alert, evidence_jpeg: bytes | None) -> N
 
 def _was_told(database: Connection, alert_id: str) -> Alert | None:
     alert = alerts.by_id(database, alert_id)
-    return alert if alert and alert.status == "open" else None
+    return alert if alert and alert.status != "repeat" else None
 
 
 def _tell_start(database: Connection, alert: Alert) -> None:

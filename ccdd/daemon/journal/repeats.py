@@ -1,24 +1,25 @@
 """Whether two sightings are of one airing, and the record that they make together."""
 
-from collections.abc import Iterable
-from dataclasses import replace
+from dataclasses import fields, replace
 
+from ccdd.airings.arbitration import OWN_SHARE
+from ccdd.airings.pieces import fill_same_frame
 from ccdd.airings.record import Airing, Fault
+from ccdd.airings.spans import Span, common, length_s, without
+from ccdd.matching.events import Copy
 
 # How far the stream's own clock may place the same frame apart on two connections.
 STREAM_CLOCK_SLACK_S = 2.0
 # A sighting that shows less than this of anything new leaves the record as it is.
 NEWS_S = 0.25
 
-_Part = tuple[float, float]
-"""From and until, in seconds of the reference."""
 
-
-def is_same_airing(known: Airing, seen: Airing, host_clock_slack_s: float) -> bool:
-    """Whether both put the same moment of the same reference at the same time."""
-    if not _names(known) & _names(seen):
+def is_same_airing(known: Airing, seen: Airing, slack_s: float) -> bool:
+    """Whether both put the same moment of the same reference at the same time and place."""
+    if not (_names(known) & _names(seen) and _fill_same_frame(known, seen)):
         return False
-    slack_s = STREAM_CLOCK_SLACK_S if known.clock == seen.clock == "stream" else host_clock_slack_s
+    if known.clock == seen.clock == "stream":
+        slack_s = min(slack_s, STREAM_CLOCK_SLACK_S)
     start_s, end_s = _extent(known, seen)
     # Two airings back to back lie a whole length apart.
     return disagreement_s(known, seen) <= min(slack_s, (end_s - start_s) / 2)
@@ -26,6 +27,13 @@ def is_same_airing(known: Airing, seen: Airing, host_clock_slack_s: float) -> bo
 
 def disagreement_s(known: Airing, seen: Airing) -> float:
     return abs(_time_utc(known, seen.reference_start) - seen.start_utc)
+
+
+def is_outdone(known: Airing, found: Airing) -> bool:
+    """Whether back-search, which had more references to choose from, explains this airtime by others."""
+    if _names(known) == _names(found) or not _fill_same_frame(known, found):
+        return False
+    return length_s(common(_airtime(known), _airtime(found))) > OWN_SHARE * length_s(_airtime(known))
 
 
 def merged(known: Airing, seen: Airing) -> Airing:
@@ -41,12 +49,12 @@ def merged(known: Airing, seen: Airing) -> Airing:
             name for name in (known.reference, *known.ambiguous_with) if name in names - {reference}
         ),
     )
-    if _length_s(_without(_shown(seen), _shown(known))) < NEWS_S:
+    if length_s(without(_shown(seen), _shown(known))) < NEWS_S:
         return known
     start_s, end_s = _extent(known, seen)
     start_utc, end_utc = _time_utc(known, start_s), _time_utc(known, end_s)
     faults = _merged_faults(known, seen)
-    sound_s = _length_s(_without([(start_s, end_s)], map(_part, faults)))
+    sound_s = length_s(without([(start_s, end_s)], map(_part, faults)))
     return replace(
         known,
         start_utc=start_utc,
@@ -68,10 +76,10 @@ def _merged_faults(known: Airing, seen: Airing) -> tuple[Fault, ...]:
         Fault(fault.kind, *part)
         for fault in seen.faults
         if fault.kind != "unseen"
-        for part in _without([_part(fault)], _shown(known))
+        for part in without([_part(fault)], _shown(known))
     ]
     faults += [
-        Fault("unseen", *part) for part in _without([_extent(known, seen)], _shown(known) + _shown(seen))
+        Fault("unseen", *part) for part in without([_extent(known, seen)], _shown(known) + _shown(seen))
     ]
     return tuple(sorted(faults, key=_part))
 
@@ -87,28 +95,28 @@ def _time_utc(airing: Airing, reference_s: float) -> float:
     return airing.start_utc + (reference_s - airing.reference_start) / airing.speed
 
 
-def _extent(one: Airing, other: Airing) -> _Part:
+def _extent(one: Airing, other: Airing) -> Span:
     return min(one.reference_start, other.reference_start), max(one.reference_end, other.reference_end)
 
 
-def _shown(airing: Airing) -> list[_Part]:
+def _shown(airing: Airing) -> list[Span]:
     """The parts that were seen, spoiled or not."""
-    return _without([_part(airing)], (_part(fault) for fault in airing.faults if fault.kind == "unseen"))
+    return without([_part(airing)], (_part(fault) for fault in airing.faults if fault.kind == "unseen"))
 
 
-def _part(of: Airing | Fault) -> _Part:
+def _part(of: Airing | Fault) -> Span:
     return of.reference_start, of.reference_end
 
 
-def _without(parts: list[_Part], holes: Iterable[_Part]) -> list[_Part]:
-    for hole_start_s, hole_end_s in holes:
-        sides = (
-            ((start_s, min(end_s, hole_start_s)), (max(start_s, hole_end_s), end_s))
-            for start_s, end_s in parts
-        )
-        parts = [side for pair in sides for side in pair if side[0] < side[1]]
-    return parts
+def _airtime(airing: Airing) -> list[Span]:
+    """When the reference was on screen, in Unix time."""
+    faults = (
+        (_time_utc(airing, fault.reference_start), _time_utc(airing, fault.reference_end))
+        for fault in airing.faults
+    )
+    return without([(airing.start_utc, airing.end_utc)], faults)
 
 
-def _length_s(parts: list[_Part]) -> float:
-    return sum(end_s - start_s for start_s, end_s in parts)
+def _fill_same_frame(*pair: Airing) -> bool:
+    copies = (Copy(**{field.name: getattr(airing, field.name) for field in fields(Copy)}) for airing in pair)
+    return fill_same_frame(*copies)

@@ -13,8 +13,8 @@ from typing import Self
 
 from ccdd.daemon.events import Event
 from ccdd.daemon.journal import events
-from ccdd.daemon.journal.database import JournalError, naming_errors, open_for_writing
-from ccdd.daemon.journal.disk import Disk
+from ccdd.daemon.journal.database import FILE_NAME, JournalError, naming_errors, open_for_writing
+from ccdd.daemon.journal.disk import RECENT, Disk
 
 # With their evidence pictures, this many take about 100 MB.
 MOST_WAITING_CHANGES = 2000
@@ -36,6 +36,11 @@ class Journal:
         self._turn = threading.RLock()
         with naming_errors(state), contextlib.ExitStack() as opened:
             state.mkdir(mode=0o700, parents=True, exist_ok=True)
+            if (state / RECENT).exists() and not (state / FILE_NAME).exists():
+                raise JournalError(
+                    f"'{state}' has no journal, and a folder '{RECENT}' that ccdd would empty. "
+                    "Remove that, or name another folder with --state."
+                )
             lock = opened.enter_context((state / "lock").open("a"))
             try:
                 fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)

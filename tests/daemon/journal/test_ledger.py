@@ -123,7 +123,12 @@ def test_other_airings_stay_apart_across_a_restart(journal, feed, first, second)
     assert len(records(journal.state)) == 2
 
 
-def test_airings_of_one_connection_or_of_two_feeds_are_never_joined(journal):
+def test_a_long_dropout_within_one_connection_leaves_one_record(journal):
+    connection(journal, *seen(airing(end_s=10)), *seen(airing(start_s=16), 1))
+    assert [alert.airing.faults for alert in records(journal.state)] == [(Fault("unseen", 10, 16),)]
+
+
+def test_a_false_start_and_another_feed_are_airings_of_their_own(journal):
     connection(journal, *seen(airing(end_s=10)), *seen(airing(NOON_UTC + 10), 1), feed=HLS)
     connection(journal, *seen(airing()), feed=Feed("other", UDP.location))
     assert len(records(journal.state)) == 3
@@ -146,3 +151,25 @@ def test_back_search_and_the_live_feed_share_an_airing_that_was_on_air(journal):
     (alert,) = records(journal.state)
     assert (alert.back_search, alert.airing.reference_start, alert.airing.reference_end) == (True, 0, 30)
     assert {event["alert"] for event in journalled_events(journal.state) if "share" in event} == {alert.id}
+
+
+@pytest.mark.parametrize("rivals", [(), ("advert",)])
+def test_a_version_that_arrives_late_takes_over_the_record(journal, rivals):
+    _, ended = connection(journal, *seen(airing()))
+    (revised,) = connection(journal, FoundInPast(airing(reference="dearer", ambiguous_with=rivals), None))
+    (alert,) = records(journal.state)
+    assert (revised["alert"], revised["revision"], revised["back_search"]) == (ended["alert"], 2, True)
+    assert (alert.airing.reference, alert.airing.ambiguous_with, alert.has_evidence) == (
+        "dearer",
+        rivals,
+        False,
+    )
+
+
+def test_a_cut_down_that_arrives_late_replaces_the_pieces_of_its_advert(journal):
+    inset = airing(end_s=15, reference="inset", placement=((0, 0), (0.4, 0), (0.4, 0.4), (0, 0.4)))
+    aired = (airing(end_s=7), airing(NOON_UTC - 15, start_s=22), inset, airing(NOON_UTC + 15))
+    connection(journal, *(message for number, one in enumerate(aired) for message in seen(one, number)))
+    cut_down = airing(end_s=15, reference="cut-down", reference_seconds=15)
+    assert types(connection(journal, FoundInPast(cut_down, None))) == ["withdrawn", "ended"]
+    assert {alert.airing for alert in records(journal.state)} == {cut_down, inset, aired[3]}

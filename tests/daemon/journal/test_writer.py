@@ -32,6 +32,12 @@ def test_another_format_or_a_foreign_file_is_refused_and_left_alone(tmp_path):
     assert (tmp_path / FILE_NAME).read_text() == "no database" * 100
 
 
+def test_a_folder_with_someone_elses_recent_files_is_refused(tmp_path):
+    (tmp_path / "recent" / "holiday").mkdir(parents=True)
+    with pytest.raises(JournalError, match="would empty"):
+        Journal(tmp_path)
+
+
 def test_what_a_full_disk_refuses_is_heard_by_nobody_and_written_later(journal, monkeypatch):
     def limit_pages(count):
         with journal.transaction() as database:
