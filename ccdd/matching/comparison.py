@@ -43,9 +43,13 @@ class Trust:
         )
         correlation = shared / np.sqrt(query * reference)
         # A degraded copy agrees less everywhere, so parts are judged against the best ones.
-        best = np.partition(correlation[::3, ::3], -(correlation.size // 45), axis=None)[-(correlation.size // 45)]
+        best = np.partition(correlation[::3, ::3], -(correlation.size // 45), axis=None)[
+            -(correlation.size // 45)
+        ]
         relative = correlation / np.float32(max(best, TRUSTED_ABOVE))
-        self.weight_hw: F32 = np.clip((relative - DISTRUSTED_BELOW) / (TRUSTED_ABOVE - DISTRUSTED_BELOW), 0, 1)
+        self.weight_hw: F32 = np.clip(
+            (relative - DISTRUSTED_BELOW) / (TRUSTED_ABOVE - DISTRUSTED_BELOW), 0, 1
+        )
 
 
 def _moments(query_khw: F32, reference_khw: F32) -> F32:

@@ -64,9 +64,9 @@ class Evidence:
     def score(self) -> float:
         """Mostly the change in the uncovered parts; also that in all parts, and the pictures' own agreement."""
         return (
-            0.5 * self.trusted_change.correlation
-            + 0.15 * self.visible_change.correlation
-            + 0.35 * self.agreement
+            0.45 * self.trusted_change.correlation
+            + 0.1 * self.visible_change.correlation
+            + 0.45 * self.agreement
         )
 
     def margin(self, *, shaky: bool, speed: float) -> float:

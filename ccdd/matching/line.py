@@ -11,6 +11,8 @@ SLOWEST, FASTEST = 0.45, 2.2
 MOST_ROWS = 256
 # Another speed is believed when it removes this share of the disagreement that speed 1 leaves.
 OTHER_SPEED_GAIN = 0.06
+# A speed that moves the ends by less than this has to remove more.
+SLIGHT_DRIFT_S = 0.16
 _GRID = np.linspace(-1, 1, 13)
 
 
@@ -87,9 +89,9 @@ def refit(rows: Rows, fps: float, floor: float, line: Line, reach_s: float) -> L
             break
         reach_s /= 4
     counted = rows.agreement_nb.max(axis=1) > floor
-    drift_frames = abs(line.speed - 1) * (last_s - first_s) * fps
-    disagreement = counted.sum() * (1 - floor) - unit_total
-    return line if drift_frames > 1 and total - unit_total > OTHER_SPEED_GAIN * disagreement else unit
+    drift_s = abs(line.speed - 1) * (last_s - first_s)
+    needed = OTHER_SPEED_GAIN * max(1.0, SLIGHT_DRIFT_S / (drift_s + 1e-9)) ** 2
+    return line if total - unit_total > needed * (counted.sum() * (1 - floor) - unit_total) else unit
 
 
 def _by_nearness(moves_s: F64) -> F64:

@@ -4,15 +4,16 @@ A placement is a homography from the reference to the query, both measured in fr
 width and height, so that it holds at any resolution.
 """
 
-from typing import Any, cast
+from typing import cast
 
 import cv2
 import numpy as np
 
 from ccdd.arrays import F32, F64, Bool
+from ccdd.kernels import kernel
 
 CORNERS = np.array([[0.0, 0.0], [1.0, 0.0], [1.0, 1.0], [0.0, 1.0]])
-_CORNERS_1N2 = CORNERS[None].astype(np.float32)
+_QUERY_OUTLINE = CORNERS.astype(np.float32)
 FIT_TOLERANCE_PX = 3.5
 MATCHES_FOR_AFFINE = 8
 MATCHES_FOR_PERSPECTIVE = 20
@@ -21,8 +22,6 @@ FREER_MODEL_GAIN = 1.15
 SMALLEST_AREA, LARGEST_AREA = 0.015, 24.0
 MAX_FORESHORTENING = 2.0
 SAME_PLACE_OVERLAP = 0.5
-# A little larger than the picture, since OpenCV mishandles edges that coincide.
-_QUERY_OUTLINE = (CORNERS * 1.0006 - 0.0003).astype(np.float32)
 
 
 def to_pixels(size_px: tuple[int, int]) -> F64:
@@ -48,16 +47,14 @@ def is_plausible(placement: F64) -> bool:
     depths = [(origin + lean) * origin for lean in (0, across, down, across + down)]
     if not min(depths) * MAX_FORESHORTENING > max(depths):
         return False
-    return SMALLEST_AREA < cv2.contourArea(_outline(placement)) < LARGEST_AREA
+    return SMALLEST_AREA < _area(_outline(placement)) < LARGEST_AREA
 
 
 def same_place(first: F64, second: F64) -> bool:
     """Whether, within the query's picture, the smaller lies mostly inside the larger."""
-    (first_area, first_seen), (second_area, second_seen) = _seen(first), _seen(second)
-    smaller = min(first_area, second_area)
-    return (
-        smaller > 0 and cv2.intersectConvexConvex(first_seen, second_seen)[0] > SAME_PLACE_OVERLAP * smaller
-    )
+    seen = _clip(_outline(first), _QUERY_OUTLINE)
+    smaller = min(_area(seen), _seen_area(second))
+    return _area(_clip(seen, _outline(second))) > SAME_PLACE_OVERLAP * smaller
 
 
 def corner_shift(first: F64, second: F64) -> float:
@@ -66,16 +63,12 @@ def corner_shift(first: F64, second: F64) -> float:
 
 def visible_share(placement: F64) -> float:
     """How much of the reference lies within the query's picture."""
-    return _seen(placement)[0] / cv2.contourArea(_outline(placement))
+    return _seen_area(placement) / _area(_outline(placement))
 
 
 def nestedness(placement: F64) -> float:
     """1 when either picture holds the other whole, as in a crop or an inset; less when it is shifted out."""
-    return _seen(placement)[0] / min(1.0, cv2.contourArea(_outline(placement)))
-
-
-def _seen(placement: F64) -> tuple[float, Any]:
-    return cv2.intersectConvexConvex(_outline(placement), _QUERY_OUTLINE)
+    return _seen_area(placement) / min(1.0, _area(_outline(placement)))
 
 
 def covers(placement: F64, query_fractions_n2: F64) -> Bool:
@@ -104,4 +97,40 @@ def fit(reference_xy_m2: F32, query_xy_m2: F32, mirrored: bool) -> tuple[F64, in
 
 
 def _outline(placement: F64) -> F32:
-    return cast(F32, cv2.perspectiveTransform(_CORNERS_1N2, placement)[0])
+    return cast(F32, cv2.perspectiveTransform(_QUERY_OUTLINE[None], placement)[0])
+
+
+def _seen_area(placement: F64) -> float:
+    return _area(_clip(_outline(placement), _QUERY_OUTLINE))
+
+
+def _area(polygon_n2: F32) -> float:
+    return cv2.contourArea(polygon_n2) if len(polygon_n2) else 0.0
+
+
+@kernel
+def _clip(polygon_n2: F32, window_42: F32) -> F32:
+    """The part of a convex polygon inside a convex window. OpenCV's goes wrong where edges nearly coincide."""
+    centre_x, centre_y = (window_42[0, 0] + window_42[2, 0]) / 2, (window_42[0, 1] + window_42[2, 1]) / 2
+    for edge in range(4):
+        x, y = window_42[edge - 1, 0], window_42[edge - 1, 1]
+        inward_x, inward_y = y - window_42[edge, 1], window_42[edge, 0] - x
+        if (centre_x - x) * inward_x + (centre_y - y) * inward_y < 0:
+            inward_x, inward_y = -inward_x, -inward_y
+        kept, count = np.empty((2 * len(polygon_n2), 2), np.float32), 0
+        for i in range(len(polygon_n2)):
+            before, at = polygon_n2[i - 1], polygon_n2[i]
+            depth_before = (before[0] - x) * inward_x + (before[1] - y) * inward_y
+            depth = (at[0] - x) * inward_x + (at[1] - y) * inward_y
+            if (depth_before < 0) != (depth < 0):
+                share = depth / (depth - depth_before)
+                kept[count, 0], kept[count, 1] = (
+                    at[0] + share * (before[0] - at[0]),
+                    at[1] + share * (before[1] - at[1]),
+                )
+                count += 1
+            if depth >= 0:
+                kept[count, 0], kept[count, 1] = at[0], at[1]
+                count += 1
+        polygon_n2 = kept[:count]
+    return polygon_n2

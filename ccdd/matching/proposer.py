@@ -23,7 +23,8 @@ VERIFIED_PAIRS = 6
 SURE_PAIR_MATCHES = 10
 PAIRS_PER_REFERENCE = 2
 MIN_VERIFIED_MATCHES = 6
-MAX_ENTROPY = 0.6
+MAX_ENTROPY = 0.8
+MIN_FITTED_MATCHES = 6
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -129,7 +130,7 @@ class Proposer:
         if pair.count < MIN_VERIFIED_MATCHES or pair.consensus.entropy > MAX_ENTROPY:
             return None
         fitted = placement.fit(pair.reference_xy_m2, pair.query_xy_m2, pair.consensus.mirrored)
-        if fitted is None:
+        if fitted is None or fitted[1] < MIN_FITTED_MATCHES:
             return None
         reference = pair.hit.reference
         place = placement.to_fractions(signature.size_px) @ fitted[0] @ placement.to_pixels(reference.size_px)

@@ -1,6 +1,8 @@
 """The detector's view of an index. It trades in plain arrays, so that the index may live elsewhere."""
 
+import functools
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol, Self
@@ -21,7 +23,7 @@ SHORTLIST = 24
 KEYFRAMES_PER_REFERENCE = 4
 # Past the shortlist, keyframes that rival the best still count: many references may hold the same footage.
 RIVAL_SHARE = 0.6
-CONSIDERED = 1024
+CONSIDERED = 512
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -73,15 +75,12 @@ class IndexSearcher:
 
     def search(self, ballot: Ballot) -> list[Hit]:
         self.refresh()
-        ranked = self._ranked(ballot)
         hits: list[Hit] = []
         taken: Counter[int] = Counter()
-        for votes, number, position in ranked:
-            if len(hits) >= SHORTLIST and votes < RIVAL_SHARE * ranked[0][0]:
+        for votes, number, position in self._ranked(ballot):
+            if len(hits) >= SHORTLIST and votes < RIVAL_SHARE * hits[0].votes:
                 break
-            if taken[number] < KEYFRAMES_PER_REFERENCE and (
-                reference := catalogue.by_number(self._snapshot, number)
-            ):
+            if taken[number] < KEYFRAMES_PER_REFERENCE and (reference := self._reference(number)):
                 taken[number] += 1
                 record, place = divmod(position, KEYFRAMES_PER_RECORD)
                 stored = self._snapshot.require(Table.KEYFRAMES.key(number, record))
@@ -90,25 +89,24 @@ class IndexSearcher:
 
     def proxy_chunk(self, reference: Reference, position: int) -> U8:
         number = catalogue.number_of(self._snapshot, reference.id)
-        if number is None or catalogue.by_number(self._snapshot, number) != reference:
+        if number is None or self._reference(number) != reference:
             raise UnknownReferenceError(f"Reference '{reference.id}' has left the index.")
         return proxies.decode_chunk(bytes(self._snapshot.require(Table.PROXY.key(number, position))))
 
     def _take_snapshot(self) -> None:
         self._snapshot = self._store.snapshot()
+        self._reference = functools.lru_cache(CONSIDERED)(
+            functools.partial(catalogue.by_number, self._snapshot)
+        )
         self._segments = list(read_segments(self._snapshot).values())
 
-    def _ranked(self, ballot: Ballot) -> list[tuple[float, int, int]]:
-        """Votes, reference number and keyframe position."""
-        ranked: list[tuple[float, int, int]] = []
+    def _ranked(self, ballot: Ballot) -> Iterator[tuple[float, int, int]]:
+        """Votes, reference number and keyframe position, best first."""
+        columns = [(np.empty(0, np.float32), np.empty(0, np.int64), np.empty(0, np.int64))]
         for segment in self._segments:
-            scores = ballot.frame_scores(segment)
-            frames = np.flatnonzero(scores)
-            if len(frames) > CONSIDERED:
-                frames = np.argpartition(scores, -CONSIDERED)[-CONSIDERED:]
+            frames, scores = ballot.best_frames(segment, CONSIDERED)
             owners = np.searchsorted(segment.first_frame_r, frames, "right") - 1
-            positions = frames - segment.first_frame_r[owners]
-            ranked += zip(
-                scores[frames].tolist(), segment.reference_r[owners].tolist(), positions.tolist(), strict=True
-            )
-        return sorted(ranked, reverse=True)[:CONSIDERED]
+            columns.append((scores, segment.reference_r[owners], frames - segment.first_frame_r[owners]))
+        scores, numbers, positions = map(np.concatenate, zip(*columns, strict=True))
+        order = np.argsort(-scores, kind="stable")[:CONSIDERED]
+        return zip(scores[order].tolist(), numbers[order].tolist(), positions[order].tolist(), strict=True)

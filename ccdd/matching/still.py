@@ -15,7 +15,7 @@ from ccdd.matching.comparison import agreement
 from ccdd.matching.events import Copy
 from ccdd.matching.evidence import shortest_copy_s
 from ccdd.matching.line import Line
-from ccdd.matching.maps import Proxy, as_proxy, band_and_contrast, blur, query_map, visible_mask
+from ccdd.matching.maps import Proxy, blur, query_map, visible_mask
 from ccdd.matching.placement import is_plausible
 from ccdd.matching.rewinding import STEP_S, Rewinder, pictures_after, pictures_before
 from ccdd.video.picture import Picture
@@ -31,8 +31,9 @@ COPY_DIFFERENCE = 0.55
 MIN_TEXTURED_SHARE = 0.3
 MIN_TEXTURE_ENERGY = 0.05
 BAR_RANGE = 12
-OVERLAY_CONTRAST = 1.8
-MOST_COVERED_SHARE = 0.18
+# A bar's edge swamps the contrast near it.
+BAR_GLOW_PX = 10
+CAPTION_TOP, CAPTION_HEIGHT = 0.62, 0.2
 MIN_VISIBLE_SHARE = 0.25
 OTHER_SCENE_AGREEMENT = 0.45
 # A cut, fade or dissolve is over within this time. If the scene outlasts it, something in it has moved.
@@ -46,11 +47,15 @@ class Ending(Enum):
     MOVED = auto()
 
 
+def differences(first_hw: F32, second_hw: F32, visible_hw: F32) -> F32:
+    return blur(visible_hw * (first_hw - second_hw) ** 2, 2.0)
+
+
 def largest_difference(first_hw: F32, second_hw: F32, visible_hw: F32) -> float:
-    return float(blur(visible_hw * (first_hw - second_hw) ** 2, 2.0).max())
+    return float(differences(first_hw, second_hw, visible_hw).max())
 
 
-def still_frames(proxy: Proxy, frame: int, reach_s: float = LONGEST_SEARCH_S) -> range:
+def still_frames(proxy: Proxy, frame: int, reach_s: float, tolerance: float) -> range:
     """The reference's frames around this one in which nothing moves."""
     model, everywhere = proxy.map(frame), visible_mask(np.eye(3), proxy.size_px)
 
@@ -60,7 +65,7 @@ def still_frames(proxy: Proxy, frame: int, reach_s: float = LONGEST_SEARCH_S) ->
             while (
                 0 <= (ahead := at + direction * step) <= proxy.last_frame
                 and abs(ahead - frame) <= proxy.frames_in(reach_s)
-                and largest_difference(model, proxy.map(ahead), everywhere) <= STILL_DIFFERENCE
+                and largest_difference(model, proxy.map(ahead), everywhere) <= tolerance
             ):
                 at = ahead
         return at
@@ -70,21 +75,33 @@ def still_frames(proxy: Proxy, frame: int, reach_s: float = LONGEST_SEARCH_S) ->
 
 def stands_still(anchor: Anchor) -> bool:
     least_s = shortest_copy_s(anchor.reference)
-    return len(still_frames(anchor.proxy, anchor.frame, least_s)) >= anchor.proxy.frames_in(least_s)
+    return len(still_frames(anchor.proxy, anchor.frame, least_s, STILL_DIFFERENCE)) >= anchor.proxy.frames_in(
+        least_s
+    )
 
 
-def uncovered_mask(anchor: Anchor) -> F32:
-    """The visible part, less bars and a small overlay. An overlay adds contrast; other words in a text do not."""
-    grey, size_px = anchor.picture.grey, anchor.proxy.size_px
-    rows, columns = (np.ptp(grey, axis=axis) > BAR_RANGE for axis in (1, 0))
-    between = [np.logical_or.accumulate(busy) & np.logical_or.accumulate(busy[::-1])[::-1] for busy in (rows, columns)]
-    visible = visible_mask(anchor.placement, size_px, np.outer(*between).astype(np.uint8))
-    _, query = band_and_contrast(as_proxy(grey, anchor.placement, size_px))
-    _, reference = band_and_contrast(anchor.proxy.grey(anchor.frame))
-    gain = query / reference
-    added = (gain > OVERLAY_CONTRAST * np.median(gain)).astype(np.float32)
-    covered = visible * (blur(added, 1.0) > 0.05)
-    return visible - covered if covered.sum() <= MOST_COVERED_SHARE * visible.sum() else visible
+def uncovered_mask(anchor: Anchor, query_hw: F32) -> F32:
+    """The part of the reference that the query shows, less its bars and one band of captions."""
+    grey, proxy = anchor.picture.grey, anchor.proxy
+    shown = np.zeros(grey.shape, np.uint8)
+    rows, columns = (np.flatnonzero(np.ptp(grey, axis=axis) > BAR_RANGE) for axis in (1, 0))
+    if len(rows) and len(columns):
+        shown[
+            rows[0] + BAR_GLOW_PX : rows[-1] - BAR_GLOW_PX,
+            columns[0] + BAR_GLOW_PX : columns[-1] - BAR_GLOW_PX,
+        ] = 1
+    visible = visible_mask(anchor.placement, proxy.size_px, shown)
+    differing = np.flatnonzero(
+        differences(query_hw, proxy.map(anchor.frame), visible).max(axis=1) > COPY_DIFFERENCE
+    )
+    height = len(visible)
+    if (
+        len(differing)
+        and differing[0] >= CAPTION_TOP * height
+        and np.ptp(differing) <= CAPTION_HEIGHT * height
+    ):
+        visible[differing[0] - 1 : differing[-1] + 2] = 0
+    return visible
 
 
 class StillTrack:
@@ -97,13 +114,13 @@ class StillTrack:
         self._in_gap = False
         self._proxy = proxy = anchor.proxy
         self._rewinder = rewinder
-        self._frames = still_frames(proxy, anchor.frame)
+        self._frames = still_frames(proxy, anchor.frame, LONGEST_SEARCH_S, COPY_DIFFERENCE)
         self._model = proxy.map(anchor.frame)
         self._visible = visible_mask(anchor.placement, proxy.size_px)
         self._first = self._last = anchor.picture
         self._head = self._tail = Ending.OPEN
         self._own = self._map(anchor.picture, anchor.placement)
-        uncovered = uncovered_mask(anchor)
+        uncovered = uncovered_mask(anchor, self._own)
         textured = blur(self._model**2, 2.0) > MIN_TEXTURE_ENERGY
         self.score = agreement(self._own[None], self._model[None], uncovered).item()
         self._may_be_claimed = (

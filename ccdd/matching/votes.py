@@ -16,6 +16,7 @@ MAX_DISTANCE = 9
 DISTANCE_SIGMA = 6.0
 # Agreement of the phrase's second word is a weight: demanding it loses damaged copies.
 OTHER_PHRASE_WEIGHT = 0.5
+LEAST_VOTE_SHARE = 0.0
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -66,6 +67,14 @@ class Ballot:
         )  # fmt: skip
         combine = np.maximum if self.by_curl else np.add
         return combine(votes_f2[:, 0], votes_f2[:, 1]) * segment.inverse_norm_f
+
+    def best_frames(self, segment: Segment, count: int) -> tuple[I64, F32]:
+        """Up to `count` best-voted keyframes and their votes, in no order."""
+        scores = self.frame_scores(segment)
+        frames = np.flatnonzero(scores > scores.max(initial=0) * LEAST_VOTE_SHARE)
+        if len(frames) > count:
+            frames = frames[np.argpartition(scores[frames], -count)[-count:]]
+        return frames, scores[frames]
 
     def matches(self, points: Points) -> tuple[I64, I64, F32]:
         """The query point, reference point and weight of each match with one keyframe."""

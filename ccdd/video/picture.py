@@ -38,9 +38,9 @@ def size_for(aspect: float, area_px: int = WORKING_AREA_PX) -> tuple[int, int]:
 
 
 def halve(grey: U8) -> U8:
-    height, width = grey.shape[0] // 2, grey.shape[1] // 2
+    """At half size, each linear sample is the mean of four pixels."""
     return cast(
-        U8, cv2.resize(grey[: 2 * height, : 2 * width], (width, height), interpolation=cv2.INTER_AREA)
+        U8, cv2.resize(grey, (grey.shape[1] // 2, grey.shape[0] // 2), interpolation=cv2.INTER_LINEAR)
     )
 
 
