@@ -1,8 +1,16 @@
 """The files that users mean when they name files and folders."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
+
+from ccdd.errors import CcddError
+
+
+def files_in(paths: Sequence[Path]) -> list[Path]:
+    if not (files := expand(paths)):
+        raise CcddError(f"There are no files in {', '.join(repr(str(path)) for path in paths)}.")
+    return files
 
 
 def expand(paths: Iterable[Path]) -> list[Path]:

@@ -25,6 +25,11 @@ def core_count() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+def cores_per_job(cores: int, job_count: int) -> int:
+    """With fewer files than cores, each file gets several."""
+    return max(1, cores // max(1, job_count))
+
+
 def run_jobs(
     work: Callable[[Job], Result], jobs: Sequence[Job], processes: int, on_crash: Callable[[Job], Result]
 ) -> Iterator[Result]:

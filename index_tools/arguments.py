@@ -2,22 +2,15 @@
 
 import contextlib
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, BinaryIO
 
 import typer
 
 from ccdd.errors import CcddError
-from ccdd.paths import expand
 
 IndexArgument = Annotated[Path, typer.Argument(help="The index's folder.")]
-
-
-def files_in(paths: Sequence[Path]) -> list[Path]:
-    if not (files := expand(paths)):
-        raise CcddError(f"There are no files in {', '.join(repr(str(path)) for path in paths)}.")
-    return files
 
 
 @contextlib.contextmanager

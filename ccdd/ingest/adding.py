@@ -13,7 +13,7 @@ from ccdd.index import catalogue, writing
 from ccdd.index.store import Store, open_store
 from ccdd.index.writing import Entry
 from ccdd.ingest.entries import read_entry
-from ccdd.workers import CRASHED, run_jobs
+from ccdd.workers import CRASHED, cores_per_job, run_jobs
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,11 +26,11 @@ class Addition:
     seconds: float = 0.0
 
 
-def add_files(store: Store, paths: Sequence[Path], processes: int = 1) -> Iterator[Addition]:
+def add_files(store: Store, paths: Sequence[Path], cores: int = 1) -> Iterator[Addition]:
     """Index each file under its stem. A bad file fails alone."""
-    work = functools.partial(_prepare, store.path)
+    work = functools.partial(_prepare, store.path, cores_per_job(cores, len(paths)))
     for addition, entry in run_jobs(
-        work, paths, processes, lambda path: (Addition(path, "failed", CRASHED), None)
+        work, paths, cores, lambda path: (Addition(path, "failed", CRASHED), None)
     ):
         try:
             if entry:
@@ -57,7 +57,7 @@ def _follow_move(store: Store, path: Path) -> None:
 _last_store: Store | None = None
 
 
-def _prepare(index: Path, path: Path) -> tuple[Addition, Entry | None]:
+def _prepare(index: Path, threads: int, path: Path) -> tuple[Addition, Entry | None]:
     global _last_store
     store = _last_store = open_store(index)
     try:
@@ -69,7 +69,7 @@ def _prepare(index: Path, path: Path) -> tuple[Addition, Entry | None]:
             writing.require_same_video(present, str(path.resolve()), sha256)
             if present.sha256 == sha256:
                 return Addition(path, "unchanged"), None
-        entry, complete = read_entry(path, sha256, store.vocabulary)
+        entry, complete = read_entry(path, sha256, store.vocabulary, threads)
     except OSError as error:
         return Addition(path, "failed", str(error.strerror).lower()), None
     except (UnreadableVideoError, DuplicateIdError) as error:

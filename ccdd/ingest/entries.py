@@ -43,10 +43,12 @@ class KeyframeChooser:
         return cv2.matchTemplate(self._last_proxy, proxy, cv2.TM_CCOEFF_NORMED).item()
 
 
-def read_entry(path: Path, sha256: str, vocabulary: Vocabulary) -> tuple[Entry, bool]:
+def read_entry(path: Path, sha256: str, vocabulary: Vocabulary, threads: int = 1) -> tuple[Entry, bool]:
     """The entry, and whether the whole file could be read."""
+    # One thread more than cores keeps them busy while this one waits for a frame.
+    decoding_threads = threads + 1 if threads > 1 else 1
     with open_file(path) as source:
-        pictures = (picture for picture in all_pictures(source) if picture.time_s >= 0)
+        pictures = (picture for picture in all_pictures(source, decoding_threads) if picture.time_s >= 0)
         if (first := next(pictures, None)) is None:
             raise UnreadableVideoError("none of its frames can be decoded")
         size_px = (first.grey.shape[1], first.grey.shape[0])

@@ -7,7 +7,7 @@ from pathlib import Path
 from ccdd.matching.scan import Scan, scan_file
 from ccdd.matching.searcher import IndexSearcher
 from ccdd.matching.stages import ALL_STAGES, Stages
-from ccdd.workers import CRASHED, run_jobs
+from ccdd.workers import CRASHED, cores_per_job, run_jobs
 
 
 def scan_files(
@@ -15,7 +15,7 @@ def scan_files(
 ) -> Iterator[Scan]:
     """Each file's scan, as it is done. A missing or empty index is an error before any file is read."""
     with IndexSearcher(index):
-        work = functools.partial(_scan, index, stages)
+        work = functools.partial(_scan, index, stages, cores_per_job(cores, len(paths)))
         yield from run_jobs(work, paths, cores, lambda path: Scan.unreadable(path, CRASHED))
 
 
@@ -23,7 +23,7 @@ def scan_files(
 _last_searcher: IndexSearcher | None = None
 
 
-def _scan(index: Path, stages: Stages, path: Path) -> Scan:
+def _scan(index: Path, stages: Stages, threads: int, path: Path) -> Scan:
     global _last_searcher
     with IndexSearcher(index) as _last_searcher:
-        return scan_file(_last_searcher, path, stages)
+        return scan_file(_last_searcher, path, stages, threads)

@@ -4,6 +4,7 @@ A placement is a homography from the reference to the query, both measured in fr
 width and height, so that it holds at any resolution.
 """
 
+from collections.abc import Sequence
 from typing import cast
 
 import cv2
@@ -31,6 +32,10 @@ def to_pixels(size_px: tuple[int, int]) -> F64:
 
 def to_fractions(size_px: tuple[int, int]) -> F64:
     return np.array([[1 / size_px[0], 0, 0.5 / size_px[0]], [0, 1 / size_px[1], 0.5 / size_px[1]], [0, 0, 1]])
+
+
+def from_corners(corners: Sequence[tuple[float, float]]) -> F64:
+    return cast(F64, cv2.getPerspectiveTransform(_QUERY_OUTLINE, np.array(corners, np.float32)))
 
 
 def project(homography: F64, xy_n2: F64 | F32) -> F64:

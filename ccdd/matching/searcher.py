@@ -45,6 +45,11 @@ class Searcher(Protocol):
     def proxy_chunk(self, reference: Reference, position: int) -> U8:
         """A chunk's frames. Raises UnknownReferenceError once the reference is removed or replaced."""
 
+    def for_another_thread(self) -> "Searcher":
+        """A searcher serves one thread. The caller closes the new one."""
+
+    def close(self) -> None: ...
+
 
 class IndexSearcher:
     """Searches a local index, and sees its changes from one search to the next."""
@@ -62,6 +67,9 @@ class IndexSearcher:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def for_another_thread(self) -> "IndexSearcher":
+        return IndexSearcher(self._store.path, may_be_empty=True)
 
     def close(self) -> None:
         self._segments = []

@@ -9,14 +9,13 @@ from ccdd.arrays import F32, I64, U8, U32
 from ccdd.features.signature import Points, Signature
 from ccdd.features.vocabulary import CODE_BITS
 from ccdd.index.segments import MARK_BITS, Segment
-from ccdd.kernels import count_bits, kernel
+from ccdd.kernels import NEAR_BLOCK, count_bits, kernel, lowest_bit, near_codes
 from ccdd.matching.stages import Stages
 
 MAX_DISTANCE = 9
 DISTANCE_SIGMA = 6.0
 # Agreement of the phrase's second word is a weight: demanding it loses damaged copies.
 OTHER_PHRASE_WEIGHT = 0.5
-LEAST_VOTE_SHARE = 0.0
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -71,7 +70,9 @@ class Ballot:
     def best_frames(self, segment: Segment, count: int) -> tuple[I64, F32]:
         """Up to `count` best-voted keyframes and their votes, in no order."""
         scores = self.frame_scores(segment)
-        frames = np.flatnonzero(scores > scores.max(initial=0) * LEAST_VOTE_SHARE)
+        # Most keyframes get some votes by chance. The best of `count` strides bound the rest from below.
+        strides = scores[: len(scores) // count * count].reshape(-1, count)
+        frames = np.flatnonzero(scores >= max(strides.max(axis=0, initial=0).min(), 1e-9))
         if len(frames) > count:
             frames = frames[np.argpartition(scores[frames], -count)[-count:]]
         return frames, scores[frames]
@@ -91,15 +92,17 @@ def _vote(
     word_n: I64, code_n: U32, mark_n: U8, weight_n: F32, max_distance: int, kernel_d2: F32,
     starts_w: U32, posted_code: U32, posted_tag: U32, votes_f2: F32,
 ) -> None:  # fmt: skip
+    near = np.empty(len(posted_code) // len(starts_w) + 1024, np.int64)
     for i in range(len(word_n)):
-        start, end = starts_w[word_n[i]], starts_w[word_n[i] + 1]
-        codes, tags = posted_code[start:end], posted_tag[start:end]
+        start, end = np.int64(starts_w[word_n[i]]), min(np.int64(starts_w[word_n[i] + 1]), len(posted_code))
+        if end - start > len(near):
+            near = np.empty(end - start, np.int64)
+        # Finding all near codes first lets the processor fetch their scattered tags side by side.
+        count = _find_near(posted_code, start, end, code_n[i], max_distance, near)
         last_frame, last_vote = -1, np.float32(0)
-        for j in range(len(codes)):
-            distance = count_bits(codes[j] ^ code_n[i])
-            if distance > max_distance:
-                continue
-            frame, difference = tags[j] >> MARK_BITS, (tags[j] ^ mark_n[i]) & 255
+        for j in near[:count]:
+            distance = count_bits(posted_code[j] ^ code_n[i])
+            frame, difference = posted_tag[j] >> MARK_BITS, (posted_tag[j] ^ mark_n[i]) & 255
             # Tags come from disk, and Numba checks no bounds.
             if frame >= len(votes_f2):
                 continue
@@ -109,6 +112,22 @@ def _vote(
             if vote > counted:
                 votes_f2[frame, difference & 1] += vote - counted
                 last_frame, last_vote = frame, vote
+
+
+@kernel
+def _find_near(codes: U32, start: int, end: int, code: int, max_distance: int, near: I64) -> int:
+    count = 0
+    while start + NEAR_BLOCK <= end:
+        mask = near_codes(codes, start, code, max_distance)
+        while mask:
+            near[count] = start + lowest_bit(mask)
+            count += 1
+            mask &= mask - np.uint64(1)
+        start += NEAR_BLOCK
+    for j in range(start, end):
+        near[count] = j
+        count += count_bits(codes[j] ^ code) <= max_distance
+    return count
 
 
 @kernel

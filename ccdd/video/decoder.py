@@ -11,6 +11,7 @@ from ccdd.video.source import MAX_PIXELS, Packet, Source
 
 # From this size up, the blocks that the loop filter would smooth vanish in scaling.
 UNFILTERED_FROM_PIXELS = 1280 * 536
+MOST_THREADS = 16
 _LUMA_FIRST = {"yuv420p", "yuvj420p", "yuv422p", "yuvj422p", "yuv444p", "yuvj444p", "nv12", "gray"}
 # No decoder holds back more frames than this; older packets will never be answered.
 _LONGEST_DELAY = 64
@@ -21,10 +22,10 @@ Frame = tuple[Packet, av.VideoFrame]
 class Decoder:
     """Decodes a track's packets in order, from any key frame on."""
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: Source, threads: int = 1) -> None:
         self._source = source
         self._context = context = source.stream.codec_context
-        context.thread_count = 1
+        context.thread_count, context.thread_type = min(threads, MOST_THREADS), "AUTO"
         context.options = {"max_pixels": str(MAX_PIXELS)}
         if context.width * context.height >= UNFILTERED_FROM_PIXELS:
             context.options["skip_loop_filter"] = "all"
@@ -77,9 +78,9 @@ class Decoder:
         return timed
 
 
-def all_pictures(source: Source) -> Iterator[Picture]:
+def all_pictures(source: Source, threads: int = 1) -> Iterator[Picture]:
     """Every frame of the track."""
-    decoder = Decoder(source)
+    decoder = Decoder(source, threads)
     for packet in source.packets():
         yield from (decoder.picture(*frame) for frame in decoder.decode(packet))
     yield from (decoder.picture(*frame) for frame in decoder.drain())

@@ -2,7 +2,7 @@
 
 import bisect
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from ccdd.video.decoder import Decoder, Frame
 from ccdd.video.picture import Picture
@@ -19,8 +19,10 @@ _TRIM_EVERY_PACKETS = 32
 class Tape:
     """One decoder serves both uses, and passes over a group of pictures once sparsely and once in full."""
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: Source, packets: Iterable[Packet] | None = None) -> None:
+        """`packets` may be a run of the source's packets; by default it is all of them."""
         self._source = source
+        self._incoming = packets
         self._decoder = Decoder(source)
         self._packets: list[Packet] = []
         self._keys: list[Packet] = []
@@ -36,7 +38,7 @@ class Tape:
     def keyframes(self, start_s: float = 0.0) -> Iterator[Picture]:
         """Read the source, and yield the pictures that the planner chooses from `start_s` on."""
         planner = Planner(start_s)
-        for packet in self._source.packets():
+        for packet in self._incoming or self._source.packets():
             self._append(packet)
             yield from filter(None, map(self._sample, planner.push(packet)))
         self._ended = True

@@ -9,9 +9,10 @@ import typer
 from typer.core import TyperGroup
 
 from ccdd import terminal
+from ccdd.paths import files_in
 from ccdd.terminal import JobsOption, JsonOption
 from ccdd.workers import core_count
-from index_tools.arguments import IndexArgument, files_in, output_file
+from index_tools.arguments import IndexArgument, output_file
 from index_tools.evaluation.matches import EvaluationError
 
 
