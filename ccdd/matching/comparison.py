@@ -109,6 +109,9 @@ class SharedChange:
             float(weight_s.sum()), float(weight_s @ (shared / np.sqrt(query_energy * reference_energy)))
         )
 
+    def discounted(self, share: float) -> "SharedChange":
+        return SharedChange(self.changing_s, share * self.correlated_s)
+
     def __add__(self, other: "SharedChange") -> "SharedChange":
         return SharedChange(self.changing_s + other.changing_s, self.correlated_s + other.correlated_s)
 

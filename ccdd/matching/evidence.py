@@ -21,7 +21,7 @@ SHAKE_TOLL = 0.05
 SPEED_TOLL = 0.04
 MIN_TRUSTED_SHARE = 0.42
 HOPELESS_SCORE, HOPELESS_AFTER_S = 0.55, 0.8
-ABSURD_CORRELATION, ABSURD_AFTER_S = 0.4, 0.25
+ENCOURAGING_SCORE, ENCOURAGING_AGREEMENT = 0.67, 0.9
 LONGEST_TRIAL_S = 16.0
 
 
@@ -77,11 +77,10 @@ class Evidence:
         tolls = BRIEF_CHANGE_TOLL / math.sqrt(changing_s) + SHAKE_TOLL * shaky + SPEED_TOLL * (speed != 1)
         return self.score - min(LEAST_SCORE + tolls, SURE_SCORE)
 
-    def is_absurd(self) -> bool:
-        return (
-            self.trusted_change.changing_s >= ABSURD_AFTER_S
-            and self.trusted_change.correlation < ABSURD_CORRELATION
-        )
+    def is_encouraging(self) -> bool:
+        """Whether a fraction of a second looks like a copy: in its change, or, lacking any, in its pictures."""
+        changes = self.trusted_change.changing_s >= MIN_CHANGING_S / 2
+        return (changes and self.score >= ENCOURAGING_SCORE) or self.agreement >= ENCOURAGING_AGREEMENT
 
     def refutes(self) -> bool:
         hopeless = self.trusted_change.changing_s >= HOPELESS_AFTER_S and self.score < HOPELESS_SCORE

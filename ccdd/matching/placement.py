@@ -76,8 +76,8 @@ def nestedness(placement: F64) -> float:
     return _seen_area(placement) / min(1.0, _area(_outline(placement)))
 
 
-def covers(placement: F64, query_fractions_n2: F64) -> Bool:
-    return (np.abs(project(np.linalg.inv(placement), query_fractions_n2) - 0.5) <= 0.52).all(axis=1)
+def covers(placement: F64, query_fractions_n2: F64, margin: float = 0.02) -> Bool:
+    return (np.abs(project(np.linalg.inv(placement), query_fractions_n2) - 0.5) <= 0.5 + margin).all(axis=1)
 
 
 def fit(reference_xy_m2: F32, query_xy_m2: F32, mirrored: bool) -> tuple[F64, int] | None:

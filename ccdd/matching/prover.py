@@ -17,7 +17,7 @@ from ccdd.matching.rewinding import Rewinder
 from ccdd.matching.screening import Screen
 from ccdd.matching.searcher import Searcher
 from ccdd.matching.still import StillTrack, stands_still
-from ccdd.matching.track import Track, fails_at_a_glance
+from ccdd.matching.track import Track, passes_a_glance
 from ccdd.video.picture import Picture
 from ccdd.video.tape import HISTORY_S
 
@@ -145,7 +145,7 @@ class Prover:
             self._anchors += filter(None, [still.edge_anchor(at_head=False)])
             return still
         now_s = keyframe.time_s if keyframe else math.inf
-        if fails_at_a_glance(anchor, self._rewinder, now_s):
+        if not passes_a_glance(anchor, self._rewinder, now_s):
             self._screen.note_refuted(anchor)
             return None
         track = Track(anchor, self._rewinder, now_s)

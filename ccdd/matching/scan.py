@@ -69,7 +69,9 @@ def scan_file(searcher: Searcher, path: Path, stages: Stages = ALL_STAGES, threa
     return Scan(str(path), outcome, round(seconds, 3), complete, tuple(copies))
 
 
-def _scan_track(searcher: Searcher, path: Path, stages: Stages, track: int, pieces: list[Slice]) -> list[_Part]:
+def _scan_track(
+    searcher: Searcher, path: Path, stages: Stages, track: int, pieces: list[Slice]
+) -> list[_Part]:
     if len(pieces) == 1:
         return [_scan_slice(searcher, path, stages, track, pieces[0])]
 
@@ -89,5 +91,9 @@ def _scan_slice(searcher: Searcher, path: Path, stages: Stages, track: int, piec
         events = [event for keyframe in tape.keyframes() for event in detector.push(keyframe)]
         copies = [event.copy for event in events + detector.finish() if event.kind == "ended"]
         # Only a slice that reads on to the end can tell whether the end is missing.
-        complete = source.complete if source.end_s < piece.end_s else not (source.damaged_packets or source.read_error)
+        complete = (
+            source.complete
+            if source.end_s < piece.end_s
+            else not (source.damaged_packets or source.read_error)
+        )
         return _Part(copies, source.end_s, complete, detector.keyframes, detector.detailed_keyframes)

@@ -25,8 +25,8 @@ MIN_TRUSTED_SHARE = 0.45
 MIN_AGREEMENTS_SUM = 1.2
 # Few look-alikes agree this well, and most copies do. A weaker anchor must line up with earlier ones,
 # or be fair and of a reference that has not just been refuted.
-STRONG_AGREEMENT = 0.91
-FAIR_AGREEMENT = 0.825
+STRONG_AGREEMENT = 0.925
+FAIR_AGREEMENT = 0.84
 HINT_MEMORY_S = 7.0
 IN_LINE_S = 0.25
 

@@ -69,4 +69,6 @@ def _continued(first: Copy, second: Copy) -> Copy:
         return first
     lengths_s = [copy.query_end - copy.query_start for copy in (first, second)]
     score = (first.score * lengths_s[0] + second.score * lengths_s[1]) / sum(lengths_s)
-    return replace(first, query_end=second.query_end, reference_end=second.reference_end, score=round(score, 3))
+    return replace(
+        first, query_end=second.query_end, reference_end=second.reference_end, score=round(score, 3)
+    )

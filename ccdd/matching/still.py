@@ -246,7 +246,7 @@ class StillTrack:
     def _is_whole_shot(self) -> bool:
         """Whether the reference cuts to the still and away from it, as to a slide, which may be held at will."""
         gap = self._proxy.frames_in(TRANSITION_S)
-        beyond = [frame for frame in (self._frames[0] - gap, self._frames[-1] + gap)]
+        beyond = (self._frames[0] - gap, self._frames[-1] + gap)
         edges = (self._frames[0] == 0, self._frames[-1] == self._proxy.last_frame)
         alike = agreement(self._model[None], self._proxy.maps(beyond), self._visible)[0]
         return all(edge or value < OTHER_SCENE_AGREEMENT for edge, value in zip(edges, alike, strict=True))

@@ -26,6 +26,8 @@ class Laid:
     pictures: Sequence[Picture]
     placements: list[F64]
     maps_khw: F32
+    own_change_share: float = 1.0
+    """Following a placement can make a frozen picture pan along with the reference. That change is not its own."""
 
     @classmethod
     def fixed(cls, proxy: Proxy, pictures: Sequence[Picture], placement: F64) -> "Laid":
@@ -38,24 +40,30 @@ class Laid:
     ) -> "Laid":
         """Each picture's placement is corrected from the one before, as a hand-held camera needs."""
         weight = visible_mask(placement, proxy.size_px) * (trust.weight_hw + np.float32(0.3))
-        placements, maps = [], []
+        placements: list[F64] = []
+        maps: list[F32] = []
+        own_change = laid_change = 1e-6
         for picture in pictures:
-            query = query_map(picture.grey, placement, proxy.size_px)
+            query = unmoved = query_map(picture.grey, placement, proxy.size_px)
             reference = proxy.map(proxy.frame_at(line.reference_s(picture.middle_s)))
             correction, correlation = align(reference[None], query[None], weight, steps=2)
             if correlation >= MIN_FOLLOWED_CORRELATION and is_plausible(placement @ correction):
                 placement = placement @ correction
                 query = query_map(picture.grey, placement, proxy.size_px)
+            if maps:
+                own, laid = energy(np.array([unmoved, query]) - maps[-1], weight)
+                own_change, laid_change = own_change + own, laid_change + laid
             placements.append(placement)
             maps.append(query)
-        return cls(pictures, placements, np.array(maps))
+        return cls(pictures, placements, np.array(maps), min(1.0, 2 * own_change / laid_change))
 
     def __getitem__(self, part: slice) -> "Laid":
-        return Laid(self.pictures[part], self.placements[part], self.maps_khw[part])
+        return Laid(self.pictures[part], self.placements[part], self.maps_khw[part], self.own_change_share)
 
     def __add__(self, other: "Laid") -> "Laid":
         maps = np.concatenate([self.maps_khw, other.maps_khw])
-        return Laid([*self.pictures, *other.pictures], self.placements + other.placements, maps)
+        share = min(self.own_change_share, other.own_change_share)
+        return Laid([*self.pictures, *other.pictures], self.placements + other.placements, maps, share)
 
     @property
     def time_s_k(self) -> F64:
@@ -102,8 +110,11 @@ class Stretch:
         """Over the trusted parts of the picture, and over all that is visible."""
         query, reference, time_s = self.laid.maps_khw[part], self.paired(line)[part], self.rows.time_s_n[part]
         weight = self.visible_hw * activity(reference)
-        trusted = SharedChange.measure(query, reference, time_s, weight * trust.weight_hw)
-        return trusted, SharedChange.measure(query, reference, time_s, weight)
+        trusted, visible = (
+            SharedChange.measure(query, reference, time_s, w).discounted(self.laid.own_change_share)
+            for w in (weight * trust.weight_hw, weight)
+        )
+        return trusted, visible
 
     def _columns(self, line: Line) -> I64:
         slack = self._proxy.frames_in(SLACK_S * max(1.0, line.speed))

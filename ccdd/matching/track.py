@@ -18,6 +18,7 @@ from ccdd.matching.line import Line
 from ccdd.matching.opening import following_gains, open_window, would_move
 from ccdd.matching.placement import is_plausible, nestedness
 from ccdd.matching.rewinding import STEP_S, Rewinder, pictures_after, pictures_before
+from ccdd.matching.screening import STRONG_AGREEMENT
 from ccdd.matching.stretch import REACH_S, Laid, Stretch
 from ccdd.video.picture import Picture
 
@@ -32,8 +33,8 @@ MIN_CONTINUED_CHANGE = 0.4
 # A keyframe teaches the trust as much as this length of frames would.
 KEYFRAME_WORTH_S = 0.3
 CHALLENGE_EVERY_S = 4.5
-GLANCE_S = 0.75
-UNGLANCED_AGREEMENT = 0.94
+GLANCE_S = 0.62
+UNGLANCED_AGREEMENT = 0.95
 
 
 @dataclass(slots=True)
@@ -85,7 +86,7 @@ class Track:
             credit, at = self._credit(stretch, self.line, floor), len(before)
             return slice(at - _best_count(credit[:at][::-1]), at + 1 + _best_count(credit[at + 1 :]))
 
-        head.level = float(np.median(stretch.agreement(self.line)[around_anchor(head.floor)]))
+        head.level = float(np.quantile(stretch.agreement(self.line)[around_anchor(head.floor)], 0.7))
         part = around_anchor(head.doubt_level)
         self._accept(head, stretch, part)
         placement = stretch.laid.placements[part.start] if self._shaky else head.placement
@@ -223,8 +224,10 @@ class Track:
                 self._shaky, stretch = True, followed
         count = _best_count(self._credit(stretch, line, end.floor))
         sure = _best_count(self._credit(stretch, line, end.doubt_level)[:count])
-        if stretch.laid.duration_s_k[sure:count].sum() >= SHORTEST_DOUBT_S:
-            doubtful, _ = stretch.shared_change(line, slice(sure, count), end.trust)
+        # Doubtful frames are judged by their change, together with as much of the same scene as follows them.
+        same_scene = max(count, _best_count(self._credit(stretch, line, MIN_FLOOR)))
+        if sure < count and stretch.laid.duration_s_k[sure:same_scene].sum() >= SHORTEST_DOUBT_S:
+            doubtful, _ = stretch.shared_change(line, slice(sure, same_scene), end.trust)
             if doubtful.correlation < min(MIN_CONTINUED_CHANGE, self.evidence.trusted_change.correlation / 2):
                 count, end.scene_goes_on = sure, True
         if count:
@@ -265,13 +268,14 @@ class Track:
         return (reference_s >= -0.01) & (reference_s <= self.reference.seconds + 0.01)
 
 
-def fails_at_a_glance(anchor: Anchor, rewinder: Rewinder, now_s: float) -> bool:
+def passes_a_glance(anchor: Anchor, rewinder: Rewinder, now_s: float) -> bool:
     """The frames just after a keyframe are the cheapest to decode, and enough to refute most look-alikes."""
     if anchor.agreement >= UNGLANCED_AGREEMENT:
-        return False
-    return Track(
-        anchor, rewinder, min(now_s, anchor.picture.time_s + GLANCE_S), back_s=0
-    ).evidence.is_absurd()
+        return True
+    glance = Track(anchor, rewinder, min(now_s, anchor.picture.time_s + GLANCE_S), back_s=0)
+    # A copy may end just after its only keyframe.
+    ends_at_once = glance.end_s - glance.start_s < GLANCE_S * 2 / 3 and anchor.agreement >= STRONG_AGREEMENT
+    return ends_at_once or glance.evidence.is_encouraging()
 
 
 def _best_count(credit_k: F64) -> int:

@@ -36,8 +36,8 @@ class Decoder:
 
     def skip_unreferenced(self, skip: bool) -> None:
         """Leave out the frames that no other frame needs."""
-        # Frames that are timed by counting must all be counted.
-        skip = skip and not self._source.stamps_follow_decoding
+        # Frames that are timed by counting must all be counted, and dav1d keeps the first setting it gets.
+        skip = skip and not self._source.stamps_follow_decoding and self._context.name != "libdav1d"
         self._context.skip_frame = "NONREF" if skip else "DEFAULT"
 
     def decode(self, packet: Packet) -> list[Frame]:

@@ -68,7 +68,7 @@ class Tape:
         key = self._key_before(packet)
         in_rewound_gop = self._run_is_dense and self._can_run_on(packet)
         endless_gop = key is None or packet.time_s - key.time_s > LONGEST_REWOUND_GOP_S
-        return self._decode(packet, dense=in_rewound_gop or endless_gop or not self._keys_decode_alone)
+        return self._decode(packet, dense=in_rewound_gop or endless_gop)
 
     def _decode_alone(self, key: Packet) -> Picture | None:
         self._decoder.reset()
@@ -81,20 +81,25 @@ class Tape:
             if packet is key and not frame.is_corrupt:
                 picture = self._decoded[key.number] = self._decoder.picture(packet, frame)
                 return picture
-        # A sound key frame without a picture means intra refresh: such a stream is decoded throughout.
-        self._keys_decode_alone = self._source.damaged_packets > damaged_before or key.data.is_corrupt
+        self._note_blank(key, damaged_before)
         return None
+
+    def _note_blank(self, key: Packet, damaged_before: int) -> None:
+        """A sound key frame without a picture means intra refresh."""
+        if key.is_key and not (key.data.is_corrupt or key.data.is_discard) and self._source.damaged_packets == damaged_before:
+            self._keys_decode_alone = False
 
     def _key_before(self, packet: Packet) -> Packet | None:
         position = bisect.bisect_right(self._keys, packet.time_s, key=lambda key: key.time_s)
-        return self._keys[position - 1] if position else None
+        # Intra refresh takes a whole group to complete the picture.
+        return self._keys[max(0, position - (1 if self._keys_decode_alone else 2))] if position else None
 
     def _can_run_on(self, packet: Packet) -> bool:
         """Whether the present run reaches this frame as cheaply as a new one would."""
         if self._run_from is None or self._next_number < self._packets[0].number:
             return False
         key = self._key_before(packet)
-        near = key is None or key.number <= self._next_number or not self._keys_decode_alone
+        near = key is None or key.number <= self._next_number
         return near and max(self._shown_s, self._run_from.time_s) <= packet.time_s
 
     def _decode(self, wanted: Packet, *, dense: bool) -> Picture | None:
@@ -106,8 +111,14 @@ class Tape:
             self._run_from, self._next_number, self._shown_s = key, key.number, -math.inf
         self._run_is_dense = dense
         self._decoder.skip_unreferenced(not dense)
-        found = None
+        found, damaged_before = None, self._source.damaged_packets
         while found is None and (frames := self._advance()) is not None:
+            key = self._run_from
+            if frames and key and self._shown_s < key.time_s < frames[0][0].time_s and self._keys_decode_alone:
+                self._note_blank(key, damaged_before)
+                if not self._keys_decode_alone:
+                    self._run_from = None
+                    return self._decode(wanted, dense=dense)
             for packet, frame in frames:
                 self._shown_s = packet.time_s
                 reached = found is None and packet.time_s >= wanted.time_s
