@@ -46,10 +46,10 @@ class FeedStatus:
         self._spell_ends_s: dict[str, float] = {}
 
     def progressed(self, progress: Progress) -> None:
-        self._set_lag(progress.lag_s)
         self._metrics.video_s.inc(max(progress.video_s, 0))
         self._metrics.decode_errors.inc(progress.damaged_packets)
         if progress.packets:
+            self._set_lag(progress.lag_s)
             self._set_up()
 
     def examined(self, keyframe: Examined) -> None:
