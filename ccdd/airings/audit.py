@@ -6,12 +6,12 @@ from dataclasses import dataclass
 
 from ccdd.airings.flaws import Flaw, flaws_of, frame_faults
 from ccdd.airings.pairing import Pairing, pair
-from ccdd.airings.pieces import EDGE_SLACK_S, LONGEST_DROPOUT_S, line_of, on_line
+from ccdd.airings.pieces import EDGE_SLACK_S, LONGEST_DROPOUT_S, line_of
 from ccdd.airings.record import FaultKind
+from ccdd.airings.refinement import LINE_DOUBT_S, refined
 from ccdd.airings.run import Run
 from ccdd.airings.spans import Span
 from ccdd.matching.events import Copy
-from ccdd.matching.line import Line
 from ccdd.matching.maps import Proxy
 from ccdd.matching.rewinding import Rewinder
 from ccdd.video.picture import Picture
@@ -22,7 +22,6 @@ SHORTEST_REMNANT_S = 0.4
 LEAD_IN_S = 1.5
 # Below this usual agreement, a fault cannot be told from a poor copy.
 MIN_LEVEL = 0.5
-SAME_LINE_S = 0.025
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -37,7 +36,7 @@ def audit_span(run: Run) -> Span:
     """A remnant that is too short for the detector may lie this far from the pieces."""
     start_s = max(line_of(run.first).query_s(0.0), run.first.query_start - LONGEST_DROPOUT_S)
     end_s = min(line_of(run.last).query_s(run.reference.seconds), run.last.query_end + LONGEST_DROPOUT_S)
-    return min(start_s, run.first.query_start) - EDGE_SLACK_S, max(end_s, run.last.query_end) + EDGE_SLACK_S
+    return min(start_s, run.first.query_start) - LINE_DOUBT_S, max(end_s, run.last.query_end) + LINE_DOUBT_S
 
 
 def audit(run: Run, proxy: Proxy, rewinder: Rewinder) -> None:
@@ -47,10 +46,8 @@ def audit(run: Run, proxy: Proxy, rewinder: Rewinder) -> None:
     frames: list[_Judged] = []
     for (number, piece), span in zip(run.pieces.items(), itertools.pairwise(borders_s), strict=True):
         pictures = rewinder.between(*span)
+        piece = run.pieces[number] = refined(proxy, piece, pictures)
         pairing = pair(proxy, piece, pictures)
-        if pairing and _shift_s(piece, pairing.best_line) > SAME_LINE_S:
-            piece = run.pieces[number] = on_line(piece, pairing.best_line)
-            pairing = pair(proxy, piece, pictures)
         line, length_s = line_of(piece), run.reference.seconds
         due = [one for one in _judge(pairing) if 0 <= line.reference_s(one.picture.middle_s) < length_s]
         if not due:
@@ -78,11 +75,6 @@ def dropout_flaws(proxy: Proxy, before: Copy, after: Copy, rewinder: Rewinder) -
     pictures = rewinder.between(before.query_end - LEAD_IN_S, after.query_start)
     frames = _judge(pair(proxy, before, pictures))
     return _flaws(frames) if frames else [Flaw("unseen", before.query_end, after.query_start)]
-
-
-def _shift_s(piece: Copy, line: Line) -> float:
-    ends = ((piece.query_start, piece.reference_start), (piece.query_end, piece.reference_end))
-    return max(abs(line.reference_s(query_s) - reference_s) for query_s, reference_s in ends)
 
 
 def _judge(pairing: Pairing | None) -> list[_Judged]:

@@ -6,17 +6,20 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ccdd.airings.pairing import FLOOR_SHARE, Pairing
+from ccdd.airings.pairing import Pairing
 from ccdd.airings.picture_state import is_black
 from ccdd.airings.record import FaultKind
 from ccdd.airings.spans import Span
 from ccdd.arrays import F64, U8
+from ccdd.matching.maps import blur
 from ccdd.matching.placement import CORNERS, project
 from ccdd.matching.still import largest_difference
 from ccdd.video.picture import Picture
 
 # Rate conversion and heavy compression spoil single frames of a sound airing.
 SHORTEST_FLAW_S = 0.19
+# Frames that agree less than this share of the usual level show something else.
+FLOOR_SHARE = 0.5
 # Local mean squares of maps: coding noise stays below the first, and real movement exceeds the second.
 FROZEN_DIFFERENCE = 0.06
 MOVING_DIFFERENCE = 0.3
@@ -68,25 +71,35 @@ def flaws_of(pictures: Sequence[Picture], kinds: Sequence[FaultKind | None]) -> 
 
 def _held_frames(pairing: Pairing) -> Iterator[range]:
     """The runs of frames in which the feed stands still while the reference moves."""
-    query_khw, time_s_k, weight_hw = pairing.laid.maps_khw, pairing.laid.time_s_k, pairing.weight_hw
-    first = 0
-    for stop in range(1, len(query_khw) + 1):
-        ends = stop == len(query_khw)
-        if ends or largest_difference(query_khw[first], query_khw[stop], weight_hw) > FROZEN_DIFFERENCE:
-            if time_s_k[stop - 1] - time_s_k[first] >= SHORTEST_FLAW_S:
-                missed_k = np.array(
-                    [
-                        largest_difference(pairing.reference_khw[first], reference_hw, weight_hw)
-                        for reference_hw in pairing.reference_khw[first:stop]
-                    ]
-                )
-                if (missed_k > MOVING_DIFFERENCE).sum() > 1:
-                    # The reference may have stood still as well at first.
-                    moves_s = time_s_k[first + int(np.argmax(missed_k > FROZEN_DIFFERENCE))]
-                    yield range(
-                        max(first, int(np.searchsorted(time_s_k, moves_s - 2 * SHORTEST_FLAW_S))), stop
-                    )
-            first = stop
+    time_s_k = pairing.laid.time_s_k
+    for still in _still_frames(pairing):
+        if time_s_k[still[-1]] - time_s_k[still[0]] < SHORTEST_FLAW_S:
+            continue
+        missed_k = np.array([_missed_change(pairing, still[0], k) for k in still])
+        if (missed_k > MOVING_DIFFERENCE).sum() > 1:
+            # The reference may have stood still as well at first.
+            moves_s = time_s_k[still[int(np.argmax(missed_k > FROZEN_DIFFERENCE))]]
+            yield range(
+                max(still[0], int(np.searchsorted(time_s_k, moves_s - 2 * SHORTEST_FLAW_S))), still.stop
+            )
+
+
+def _still_frames(pairing: Pairing) -> Iterator[range]:
+    query_khw, first = pairing.laid.maps_khw, 0
+    for k in range(1, len(query_khw)):
+        if largest_difference(query_khw[first], query_khw[k], pairing.weight_hw) > FROZEN_DIFFERENCE:
+            yield range(first, k)
+            first = k
+    yield range(first, len(query_khw))
+
+
+def _missed_change(pairing: Pairing, since: int, k: int) -> float:
+    """How much better, somewhere, a frame fits an earlier reference frame than its own.
+
+    Coding noise makes a proxy change too, but does not lead it away from the feed.
+    """
+    own_hw, earlier_hw = (pairing.laid.maps_khw[k] - pairing.reference_khw[at] for at in (k, since))
+    return float(blur(pairing.weight_hw * (own_hw**2 - earlier_hw**2), 2.0).max())
 
 
 def _crop(grey: U8, placement: F64) -> U8:

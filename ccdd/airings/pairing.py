@@ -1,7 +1,5 @@
 """Lays every frame of a stretch of the feed over the reference frame that it should show."""
 
-import functools
-import operator
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -11,16 +9,13 @@ from ccdd.airings.pieces import line_of, placement_of
 from ccdd.arrays import F32
 from ccdd.matching.comparison import Trust
 from ccdd.matching.events import Copy
-from ccdd.matching.line import Line, refit
 from ccdd.matching.maps import Proxy, visible_mask
 from ccdd.matching.stretch import Laid, Stretch
 from ccdd.video.picture import Picture
 
 FRAMES_AT_ONCE = 32
 TRUST_SAMPLES = 32
-REACH_S = 0.45
-# Frames that agree less than this share of the usual level show something else.
-FLOOR_SHARE = 0.5
+REACH_S = 0.35
 # If the usual frame of a proved piece agrees less than this, its placement does not stand still.
 STEADY_AGREEMENT = 0.7
 
@@ -35,8 +30,6 @@ class Pairing:
     """The part of the picture that is visible, and not under a logo or a ticker."""
     level: float
     """The usual agreement within the piece."""
-    best_line: Line
-    """The detector fits its line to a few of the frames. This one is fitted to all."""
 
 
 def pair(proxy: Proxy, piece: Copy, pictures: Sequence[Picture]) -> Pairing | None:
@@ -51,17 +44,14 @@ def pair(proxy: Proxy, piece: Copy, pictures: Sequence[Picture]) -> Pairing | No
         expected = proxy.maps(proxy.frame_at(line.reference_s(pictures[k].middle_s)) for k in samples)
         trust = Trust(laid.maps_khw[samples[0]], expected[0])
         trust.learn(laid.maps_khw[samples], expected, piece.query_end - piece.query_start)
-        parts, rows = [], []
+        parts = []
         for first in range(0, len(pictures), FRAMES_AT_ONCE):
             stretch = Stretch(proxy, laid[first : first + FRAMES_AT_ONCE], line, trust, REACH_S)
             parts.append((stretch.paired(line), stretch.agreement(line), stretch.detail(line)))
-            rows.append(stretch.rows)
         reference_khw, agreement_k, detail_k = map(np.concatenate, zip(*parts, strict=True))
         weight_hw = visible_mask(placement, proxy.size_px) * trust.weight_hw
         level = float(np.median(agreement_k[own]))
-        own_rows = functools.reduce(operator.add, rows)[np.array(own)]
-        best_line = refit(own_rows, proxy.fps, FLOOR_SHARE * level, line, REACH_S / 2)
-        return Pairing(laid, reference_khw, agreement_k, detail_k, weight_hw, level, best_line), trust
+        return Pairing(laid, reference_khw, agreement_k, detail_k, weight_hw, level), trust
 
     fixed, trust = compare(Laid.fixed(proxy, pictures, placement))
     if fixed.level >= STEADY_AGREEMENT:

@@ -1,7 +1,5 @@
 """A piece is one of the detector's copies. An airing may come in several."""
 
-from dataclasses import replace
-
 import cv2
 import numpy as np
 
@@ -18,14 +16,17 @@ EDGE_SLACK_S = 0.3
 SAME_FRAME_OVERLAP = 0.55
 
 
+def is_held(piece: Copy) -> bool:
+    """Whether its two lengths differ, as when a slide is shown for longer than its reference lasts."""
+    due_s = piece.speed * (piece.query_end - piece.query_start)
+    return abs(piece.reference_end - piece.reference_start - due_s) > EDGE_SLACK_S
+
+
 def line_of(piece: Copy) -> Line:
-    middle_s = (piece.query_start + piece.query_end) / 2
-    return Line.through(middle_s, (piece.reference_start + piece.reference_end) / 2, piece.speed)
-
-
-def on_line(piece: Copy, line: Line) -> Copy:
-    start_s, end_s = line.reference_s(piece.query_start), line.reference_s(piece.query_end)
-    return replace(piece, reference_start=start_s, reference_end=end_s, speed=round(line.speed, 3))
+    speed, middle_s = piece.speed, (piece.query_start + piece.query_end) / 2
+    if is_held(piece) and piece.reference_end > piece.reference_start:
+        speed = (piece.reference_end - piece.reference_start) / (piece.query_end - piece.query_start)
+    return Line.through(middle_s, (piece.reference_start + piece.reference_end) / 2, speed)
 
 
 def placement_of(piece: Copy) -> F64:

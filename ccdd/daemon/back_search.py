@@ -17,6 +17,7 @@ from ccdd.airings.tracker import Tracker
 from ccdd.daemon import parcel
 from ccdd.daemon.index_view import IndexView
 from ccdd.daemon.messages import FoundInPast, Message, Notice
+from ccdd.daemon.progress import ProgressReport, ReportingRewinder
 from ccdd.daemon.recent import Recent
 from ccdd.daemon.relay import Relay, follows_gap
 from ccdd.matching.detector import Detector
@@ -41,10 +42,13 @@ class _Parcel:
 
 
 class BackSearch:
-    def __init__(self, recent: Recent, index: IndexView, tell: Callable[[Message], None]) -> None:
+    def __init__(
+        self, recent: Recent, index: IndexView, tell: Callable[[Message], None], progress: ProgressReport
+    ) -> None:
         self._recent = recent
         self._index = index
         self._tell = tell
+        self._progress = progress
         self._searched_number = recent.read_searched_number()
         self._due_at_s: float | None = None
         self._wanted_number = self._searched_number
@@ -101,7 +105,7 @@ class BackSearch:
                     continue
                 candidates = proposer.propose(signature, time_s, lambda _: [])
                 if any(self._index.is_newer(guess.reference.id, known_number) for guess in candidates):
-                    replay = _Replay(parcels, self._index, max(time_s - LEAD_IN_S, 0.0))
+                    replay = _Replay(parcels, self._index, self._progress, max(time_s - LEAD_IN_S, 0.0))
                     for ended in replay.airings(time_s, time_s + LEAD_OUT_S):
                         if ended and self._is_news(ended, known_number, replayed_s, is_live=is_live):
                             self._tell(FoundInPast(ended.airing, ended.evidence_jpeg))
@@ -118,15 +122,18 @@ class BackSearch:
 
 
 class _Replay:
-    def __init__(self, parcels: Sequence[_Parcel], index: IndexView, from_s: float) -> None:
+    def __init__(
+        self, parcels: Sequence[_Parcel], index: IndexView, progress: ProgressReport, from_s: float
+    ) -> None:
         self.now_s = from_s
         self._parcels = [one for one in parcels if one.label.end_s >= from_s]
         coding = parcels[0].label.coding
         self._source = Relay(coding, coding.new_context(), self._packets())
         self._tape = Tape(self._source)
-        self._detector = Detector(index.searcher, self._tape)
+        rewinder = ReportingRewinder(self._tape, progress)
+        self._detector = Detector(index.searcher, rewinder)
         self._tracker = Tracker(
-            index.searcher, index.reference, self._tape, self._read_clock, itertools.count()
+            index.searcher, index.reference, rewinder, self._read_clock, itertools.count()
         )
 
     def airings(self, from_s: float, to_s: float) -> Iterator[AiringEnded | None]:

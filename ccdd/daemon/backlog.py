@@ -42,6 +42,12 @@ class Backlog:
     def is_empty(self) -> bool:
         return not self._waiting
 
+    @property
+    def lag_s(self) -> float:
+        """How long the oldest packet has waited."""
+        with self._changed:
+            return self._now() - self._waiting[0][1] if self._waiting else 0.0
+
     def put(self, packet: Packet) -> None:
         with self._changed:
             self._waiting.append((packet, self._now()))

@@ -13,7 +13,7 @@ from ccdd.daemon.child import Parent
 from ccdd.daemon.config import Config, Feed
 from ccdd.daemon.index_view import IndexView, SignatureKeepingDetector
 from ccdd.daemon.messages import Examined, Message, PictureChanged, Skipped, Stage
-from ccdd.daemon.progress import ProgressReport
+from ccdd.daemon.progress import ProgressReport, ReportingRewinder
 from ccdd.daemon.receiver import POLL_S, Connection
 from ccdd.daemon.recent import Recent
 from ccdd.daemon.relay import Relay, follows_gap
@@ -41,7 +41,7 @@ class Examiner:
         self.numbers = itertools.count()
         folder = config.state / "recent" / feed.name
         self.recent = Recent(folder, config.back_search_s, config.back_search_bytes, self.index, parent.tell)
-        self._back_search = BackSearch(self.recent, self.index, parent.tell)
+        self._back_search = BackSearch(self.recent, self.index, parent.tell, progress)
 
     def use_idle_moment(self) -> bool:
         """Do a little of what can wait. Returns whether more of it is ready to be done."""
@@ -50,7 +50,9 @@ class Examiner:
         return self._back_search.step()
 
     def examine(self, connection: Connection) -> None:
+        self.progress.follow(connection)
         _Examination(self, connection).run()
+        self.progress.follow(None)
 
 
 class _Examination:
@@ -60,11 +62,9 @@ class _Examination:
         self._clock = connection.clock
         self._source = Relay(connection.coding, connection.context, self._packets())
         self._tape = Tape(self._source)
-        index = examiner.index
-        self._detector = SignatureKeepingDetector(index.searcher, self._tape)
-        self._tracker = Tracker(
-            index.searcher, index.reference, self._tape, self._clock.read, examiner.numbers
-        )
+        index, rewinder = examiner.index, ReportingRewinder(self._tape, examiner.progress)
+        self._detector = SignatureKeepingDetector(index.searcher, rewinder)
+        self._tracker = Tracker(index.searcher, index.reference, rewinder, self._clock.read, examiner.numbers)
         self._picture = PictureWatch()
         self._examined_utc: float | None = None
         self._damaged_packets = 0
@@ -79,7 +79,6 @@ class _Examination:
                 self._examine(keyframe)
             if self._examined_utc is not None:
                 self._tell(self._tracker.finish(self._detector.finish(), self._source.end_s))
-        self._examiner.progress.tell()
 
     def _next(self, keyframes: Iterator[Picture]) -> Picture | None:
         self._stage_s = {"decode": 0.0}

@@ -27,10 +27,12 @@ class Progress:
     """
 
     packets: int = 0
+    """Those that arrived."""
     video_s: float = 0.0
+    """The video that went to the detector."""
     damaged_packets: int = 0
     lag_s: float = 0.0
-    """How long the packet now in hand had waited for the worker. Not a difference."""
+    """The longest that a packet has waited for the worker since the last such message."""
 
 
 @dataclass(frozen=True, slots=True)

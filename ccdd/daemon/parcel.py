@@ -64,7 +64,8 @@ def read_signatures(path: Path) -> dict[float, Signature]:
     with np.load(path) as archive:
         for k, time_s in enumerate(archive["times"].tolist()):
             values: dict[str, Any] = {field.name: archive[f"{k}.{field.name}"] for field in fields(Signature)}
-            signatures[time_s] = Signature(**values | {"size_px": tuple(values["size_px"].tolist())})
+            values["size_px"] = tuple(values["size_px"].tolist())
+            signatures[time_s] = Signature(**values)
     return signatures
 
 

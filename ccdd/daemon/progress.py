@@ -1,9 +1,17 @@
 """A worker's regular report of what it has read, which also shows that it is not hung."""
 
 import time
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 from ccdd.daemon.child import Parent
 from ccdd.daemon.messages import Progress
+from ccdd.daemon.receiver import Connection
+
+if TYPE_CHECKING:
+    from ccdd.matching.rewinding import Rewinder
+    from ccdd.video.picture import Picture
 
 REPORT_EVERY_S = 0.25
 
@@ -11,14 +19,23 @@ REPORT_EVERY_S = 0.25
 class ProgressReport:
     def __init__(self, parent: Parent) -> None:
         self._parent = parent
+        self._connection: Connection | None = None
+        self._told_packets = 0
         self._untold = Progress()
         self._told_at_s = 0.0
 
+    def follow(self, connection: Connection | None) -> None:
+        """Count its packets as they arrive, so that a feed is up however busy its worker is."""
+        self.tell()
+        self._connection, self._told_packets = connection, 0
+
     def count(self, video_s: float, damaged_packets: int, lag_s: float) -> None:
-        """Count one packet."""
+        """Count a packet that goes to the detector."""
         untold = self._untold
         self._untold = Progress(
-            untold.packets + 1, untold.video_s + video_s, untold.damaged_packets + damaged_packets, lag_s
+            video_s=untold.video_s + video_s,
+            damaged_packets=untold.damaged_packets + damaged_packets,
+            lag_s=max(untold.lag_s, lag_s),
         )
 
     def carry_on(self) -> bool:
@@ -28,5 +45,22 @@ class ProgressReport:
         return not self._parent.says_stop.is_set()
 
     def tell(self) -> None:
-        self._parent.tell(self._untold)
+        progress = self._untold
+        if connection := self._connection:
+            packets = connection.arrived_packets - self._told_packets
+            self._told_packets += packets
+            progress = replace(progress, packets=packets, lag_s=max(progress.lag_s, connection.backlog.lag_s))
+        self._parent.tell(progress)
         self._untold, self._told_at_s = Progress(), time.monotonic()
+
+
+@dataclass(frozen=True, slots=True)
+class ReportingRewinder:
+    """A proof may rewind through many seconds. On a busy machine, that must not look like a hang."""
+
+    rewinder: "Rewinder"
+    progress: ProgressReport
+
+    def between(self, start_s: float, end_s: float) -> Sequence["Picture"]:
+        self.progress.carry_on()
+        return self.rewinder.between(start_s, end_s)

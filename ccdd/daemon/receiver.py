@@ -38,6 +38,7 @@ class Connection:
         self.clock = FeedClock(SEGMENTED if self.is_segmented else CONTINUOUS)
         self.backlog = Backlog(sender_can_wait=not str(feed.location).startswith(("udp:", "rtp:")))
         self.is_reading = True
+        self.arrived_packets = 0
         self._source = source
         self._feed = feed
         self._heard_at_s = time.monotonic()
@@ -68,16 +69,19 @@ class Connection:
         self.backlog.close()
 
     def read(self, packets: Iterator[Packet], stream_utc: Callable[[Packet], float | None]) -> None:
-        for packet in packets:
-            # FFmpeg flushes a last frame when a read times out. That is no sign of life.
-            timed_out = time.monotonic() - self._heard_at_s >= self._feed.silence_s
-            self.backlog.put(self.clock.place(packet, time.time(), stream_utc(packet)))
-            if timed_out or self.backlog.is_closed:
-                break
-            self._heard_at_s = time.monotonic()
-        is_silent = time.monotonic() - self._heard_at_s >= self._feed.silence_s - TIMEOUT_MARGIN_S
-        self.give_up(_silence(self._feed) if is_silent else self._source.read_error or "the stream ended")
-        self.is_reading = False
+        try:
+            for packet in packets:
+                # FFmpeg flushes a last frame when a read times out. That is no sign of life.
+                timed_out = time.monotonic() - self._heard_at_s >= self._feed.silence_s
+                self.arrived_packets += 1
+                self.backlog.put(self.clock.place(packet, time.time(), stream_utc(packet)))
+                if timed_out or self.backlog.is_closed:
+                    break
+                self._heard_at_s = time.monotonic()
+        finally:
+            is_silent = time.monotonic() - self._heard_at_s >= self._feed.silence_s - TIMEOUT_MARGIN_S
+            self.give_up(_silence(self._feed) if is_silent else self._source.read_error or "the stream ended")
+            self.is_reading = False
 
 
 class Receiver:

@@ -13,6 +13,8 @@ from ccdd.video.source import Packet
 
 REFRESH_S = 60.0
 TIMEOUT_S = 10.0
+FIRST_DATE_WITHIN_S = 5.0
+JUMP_S = 1.5
 MOST_PLAYLIST_BYTES = 8 << 20
 # A segment's first frame lies within this much of it.
 SEGMENT_HEAD_BYTES = 2 << 20
@@ -37,24 +39,39 @@ class ProgrammeDates:
     def __init__(self, url: str) -> None:
         self._url = url
         self._date: _Date | None = None
-        self._closed = threading.Event()
+        self._last_stamp_s: float | None = None
+        self._is_closed = False
+        self._is_stale, self._was_tried = threading.Event(), threading.Event()
         threading.Thread(target=self._refresh, daemon=True).start()
+        self._was_tried.wait(FIRST_DATE_WITHIN_S)
 
     def close(self) -> None:
-        self._closed.set()
+        self._is_closed = True
+        self._is_stale.set()
 
     def utc(self, packet: Packet) -> float | None:
-        if (date := self._date) is None or packet.stamp_s is None:
+        """Give it every packet."""
+        if packet.stamp_s is None:
             return None
-        half_s = STAMP_PERIOD_S / 2
-        return date.utc + (packet.stamp_s - date.stamp_s + half_s) % STAMP_PERIOD_S - half_s
+        if self._last_stamp_s is not None and abs(_between_s(self._last_stamp_s, packet.stamp_s)) > JUMP_S:
+            self._date = None
+            self._is_stale.set()
+        self._last_stamp_s, date = packet.stamp_s, self._date
+        return date.utc + _between_s(date.stamp_s, packet.stamp_s) if date else None
 
     def _refresh(self) -> None:
-        while not self._closed.is_set():
+        while not self._is_closed:
             # Whatever a server answers, the host's clock remains. An error's text could hold the URL.
             with contextlib.suppress(Exception):
                 self._date = _newest_date(self._url)
-            self._closed.wait(REFRESH_S)
+            self._was_tried.set()
+            self._is_stale.wait(REFRESH_S)
+            self._is_stale.clear()
+
+
+def _between_s(earlier_stamp_s: float, later_stamp_s: float) -> float:
+    half_s = STAMP_PERIOD_S / 2
+    return (later_stamp_s - earlier_stamp_s + half_s) % STAMP_PERIOD_S - half_s
 
 
 def _newest_date(url: str) -> _Date | None:

@@ -56,6 +56,7 @@ def reels():
         "offer-24": offer.priced("24.50"),
         "tour": tour,
         "tour-short": tour.cut(0, 4),
+        "slide": Reel(Reel.rendered(65, 0.04) * 3 * footage.FPS),
         "unindexed offer": offer.priced("87.13"),
         "programme": Reel.rendered(64, 4),
         "black": Reel([np.zeros_like(long[0])] * footage.FPS),
@@ -66,7 +67,7 @@ def reels():
 def adverts(tmp_path_factory, reels):
     folder = tmp_path_factory.mktemp("adverts")
     store = create_store(folder / "index")
-    names = ["long", "cut-down", "offer-19", "offer-24", "tour", "tour-short"]
+    names = ["long", "cut-down", "offer-19", "offer-24", "tour", "tour-short", "slide"]
     paths = [footage.write(folder / f"{name}.mp4", reels[name], options=FAST) for name in names]
     assert {addition.outcome for path in paths for addition in add_files(store, [path])} == {"added"}
     return store.path

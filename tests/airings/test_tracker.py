@@ -94,3 +94,10 @@ def test_a_mirrored_part_has_its_share_and_placement(watch, reels):
     assert [airing.reference_start, airing.reference_end] == near(4, 8)
     assert airing.share == pytest.approx(1 / 3, abs=0.02)
     assert airing.placement[0] == pytest.approx((1, 0), abs=0.03)
+
+
+def test_a_slide_that_is_held_for_longer_than_its_reference_keeps_its_own_ends(watch, reels):
+    gap = reels["programme"].cut(0, 1)
+    (end,) = watch(gap + reels["slide"] + reels["slide"] + gap + gap)
+    assert as_run_log([end]) == [("slide", *near(1, 7))]
+    assert (end.airing.faults, end.airing.share) == ((), pytest.approx(1, abs=0.02))

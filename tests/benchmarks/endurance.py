@@ -135,9 +135,8 @@ def main() -> int:
         for record in records
     )
     outages = sum(event["type"] == "feed.down" for event in events)
-    print(
-        f"{hours} h in {took_s:.0f} s: {len(records)} records, {exact} exact, of {hours * 3600 // LOOP_S} airings; {outages} outages"
-    )
+    print(f"{hours} h in {took_s:.0f} s, with {hours * 3600 // LOOP_S} airings")
+    print(f"{len(records)} records, of which {exact} exact; {outages} outages")
     is_level = True
     for name, by_hour in samples.items():
         second, *later = medians = [statistics.median(by_hour[hour]) for hour in range(1, hours)]

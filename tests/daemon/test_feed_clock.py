@@ -13,7 +13,7 @@ ZERO_UTC = 1_800_000_000.0
 
 
 def errors_s(frames, arrival_s, stamp_s=lambda s: s, dated_s=lambda s: None, delivery=CONTINUOUS):
-    """For each whole second, by how much its frame is dated late, once all frames are in; and by which clock."""
+    """By how much each second's frame is dated late once all frames are in, and by which clocks."""
     clock, timeline, times_s = FeedClock(delivery), Timeline(may_splice=True), {}
     for number in frames:
         true_s = number / FPS

@@ -3,6 +3,7 @@
 import functools
 import socket
 import time
+from datetime import UTC, datetime, timedelta
 from http.server import SimpleHTTPRequestHandler
 
 import av
@@ -117,12 +118,12 @@ def test_lost_signal_is_counted_and_listed(config, clips, tmp_path):
 
 def test_a_worker_that_cannot_keep_up_skips_ahead_and_says_so(config, clips, monkeypatch):
     monkeypatch.setattr(backlog, "LONGEST_LAG_S", -1.0)
-    with serving(transport_stream(clips["other"]) * 5) as address:
-        with working(config, Feed("tv", address), go=False) as worker:
-            # By then, the whole stream waits in the backlog.
-            worker.await_told(Progress, 4)
-            worker.says_go.set()
-            worker.await_told(Disconnected)
+    stream = transport_stream(clips["other"]) * 5
+    with serving(stream) as address, working(config, Feed("tv", address), go=False) as worker:
+        # Meanwhile, packets pile up in the backlog.
+        worker.await_told(Progress, 4)
+        worker.says_go.set()
+        worker.await_told(Disconnected)
     skipped_s = sum(
         skip.end_utc - skip.start_utc for skip in worker.told(Skipped) if skip.reason == "overload"
     )
@@ -132,13 +133,16 @@ def test_a_worker_that_cannot_keep_up_skips_ahead_and_says_so(config, clips, mon
     )
 
 
-def test_hls_segments_that_a_new_connection_replays_are_not_examined_again(config, clips, tmp_path):
+def test_hls_segments_are_dated_by_the_playlist_and_not_examined_twice(config, clips, tmp_path):
     (tmp_path / "0.ts").write_bytes(transport_stream(clips["h264"]))
     (tmp_path / "1.ts").write_bytes(transport_stream(clips["larger"], 150))
 
+    began = datetime.now(UTC).replace(microsecond=0) - timedelta(seconds=12)
+    header = f"#EXTM3U\n#EXT-X-TARGETDURATION:6\n#EXT-X-PROGRAM-DATE-TIME:{began.isoformat()}\n"
+
     def publish(count):
         segments = "".join(f"#EXTINF:6,\n{number}.ts\n" for number in range(count))
-        (tmp_path / "next").write_text(f"#EXTM3U\n#EXT-X-TARGETDURATION:6\n{segments}#EXT-X-ENDLIST\n")
+        (tmp_path / "next").write_text(f"{header}{segments}#EXT-X-ENDLIST\n")
         (tmp_path / "next").replace(tmp_path / "tv.m3u8")
 
     class Files(SimpleHTTPRequestHandler):
@@ -155,6 +159,10 @@ def test_hls_segments_that_a_new_connection_replays_are_not_examined_again(confi
         worker.await_told(AiringEnded, 2)
         worker.await_told(Disconnected, len(worker.told(Disconnected)) + 1)
     assert sum(progress.packets for progress in worker.told(Progress)) == 300
+    dated = [
+        (ended.airing.clock, ended.airing.start_utc - began.timestamp()) for ended in worker.told(AiringEnded)
+    ]
+    assert dated == [("stream", pytest.approx(1, abs=0.05)), ("stream", pytest.approx(7, abs=0.05))]
 
 
 def test_a_file_is_played_once_and_no_faster_than_real_time(config, tmp_path):
