@@ -1,5 +1,6 @@
 """The record of an airing. Names that end in `_utc` are Unix seconds."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -14,6 +15,10 @@ class ClockReading:
 
     zero_utc: float
     name: ClockName
+
+
+ReadClock = Callable[[float], ClockReading]
+"""The reading that holds at a stream time."""
 
 
 @dataclass(frozen=True, slots=True)

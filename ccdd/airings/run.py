@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from ccdd.airings import spans
 from ccdd.airings.flaws import SHORTEST_FLAW_S, Flaw
 from ccdd.airings.pieces import EDGE_SLACK_S, fill_same_frame, line_of
-from ccdd.airings.record import Airing, ClockReading, Fault
+from ccdd.airings.record import Airing, ClockReading, Fault, ReadClock
 from ccdd.airings.spans import Span
 from ccdd.index.catalogue import Reference
 from ccdd.matching.events import Copy
@@ -76,10 +76,11 @@ class Run:
             return 0.0
         return spans.length_s(spans.common(self.shown, other.shown))
 
-    def airing(self, reading: ClockReading, ambiguous_with: tuple[str, ...] = ()) -> Airing:
+    def airing(self, read_clock: ReadClock, ambiguous_with: tuple[str, ...] = ()) -> Airing:
         start_s, end_s = self.span
         # A clock is known better with time, but over a long airing it may drift or be set.
-        at_start = reading if end_s - start_s <= ADVERT_S else self.first_reading
+        at_start = read_clock(start_s) if end_s - start_s <= ADVERT_S else self.first_reading
+        at_end = read_clock(end_s)
         faults, (reference_start_s, reference_end_s) = self._faults(), self.reference_span
         spoiled = ((fault.reference_start, fault.reference_end) for fault in faults)
         shown_s = spans.length_s(spans.without([self.reference_span], spoiled))
@@ -87,8 +88,8 @@ class Run:
         return Airing(
             reference=self.reference.id,
             start_utc=round(at_start.zero_utc + start_s, 3),
-            end_utc=round(reading.zero_utc + end_s, 3),
-            clock=reading.name if reading.name == at_start.name else "host",
+            end_utc=round(at_end.zero_utc + end_s, 3),
+            clock=at_end.name if at_end.name == at_start.name else "host",
             query_start=round(start_s, 3),
             query_end=round(end_s, 3),
             reference_start=round(reference_start_s, 3),

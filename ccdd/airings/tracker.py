@@ -12,7 +12,7 @@ from ccdd.airings.events import AiringEnded, AiringEvent, AiringRunning, AiringS
 from ccdd.airings.evidence import evidence_jpeg
 from ccdd.airings.flaws import Flaw
 from ccdd.airings.pieces import LONGEST_DROPOUT_S, continues
-from ccdd.airings.record import ClockReading
+from ccdd.airings.record import ReadClock
 from ccdd.airings.reel import Reel
 from ccdd.airings.run import ADVERT_S, Run
 from ccdd.airings.spans import Span
@@ -49,10 +49,10 @@ class Tracker:
         searcher: Searcher,
         find_reference: FindReference,
         rewinder: Rewinder,
-        read_clock: Callable[[float], ClockReading],
+        read_clock: ReadClock,
         numbers: Iterator[int],
     ) -> None:
-        """`read_clock` is given a stream time. Alerts take their numbers from `numbers`."""
+        """Alerts take their numbers from `numbers`."""
         self._searcher = searcher
         self._find_reference = find_reference
         self._rewinder = rewinder
@@ -89,7 +89,7 @@ class Tracker:
             ]
             if slot.alert is not None:
                 run = arbitration.leader(slot.runs)
-                yield AiringRunning(slot.alert, run.airing(self._read_clock(run.span[1])))
+                yield AiringRunning(slot.alert, run.airing(self._read_clock))
         self._recorded = [run for run in self._recorded if run.span[1] > now_s - MEMORY_S]
         self._gaps = [gap for gap in self._gaps if gap[1] > now_s - MEMORY_S]
 
@@ -142,7 +142,7 @@ class Tracker:
             run = arbitration.leader(slot.runs)
             if slot.alert is None and not arbitration.is_explained(run, self._recorded):
                 slot.alert = next(self._numbers)
-                yield AiringStarted(slot.alert, run.airing(self._read_clock(run.span[1])))
+                yield AiringStarted(slot.alert, run.airing(self._read_clock))
 
     def _hold_frames(self, now_s: float) -> None:
         wanted = [audit_span(run) for run in self._runs() if run.is_advert]
@@ -173,7 +173,7 @@ class Tracker:
         runs = [run for run in runs if not arbitration.is_explained(run, self._recorded)]
         alert = slot.alert
         for run, equals in sorted(arbitration.winners(runs, tell_apart), key=lambda winner: winner[0].span):
-            airing = run.airing(self._read_clock(run.span[1]), equals)
+            airing = run.airing(self._read_clock, equals)
             if alert is None:
                 yield AiringStarted(alert := next(self._numbers), airing)
             cut_off = run.span[1] >= video_end_s - CUT_OFF_S and not run.reaches_end

@@ -4,12 +4,12 @@ Stored signatures say where to look. The stored packets around such places then 
 a tracker as if they were live, with the whole index, so that a find is proved and arbitrated like any other.
 """
 
-import contextlib
 import itertools
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
 
 from ccdd.airings.events import AiringEnded, AiringEvent
 from ccdd.airings.record import ClockReading
@@ -33,6 +33,21 @@ LEAD_IN_S = 20.0
 LEAD_OUT_S = 8.0
 
 Steps = Iterator[None]
+Content = TypeVar("Content")
+
+
+class _Reader:
+    """Passes over the parcels that cannot be read, and remembers them."""
+
+    def __init__(self) -> None:
+        self.unreadable: set[Path] = set()
+
+    def read(self, part: Callable[[Path], Content], path: Path) -> Content | None:
+        try:
+            return part(path)
+        except parcel.UNREADABLE:
+            self.unreadable.add(path)
+            return None
 
 
 @dataclass(frozen=True, slots=True)
@@ -83,29 +98,32 @@ class BackSearch:
 
     def _search(self) -> Steps:
         self._recent.flush()
-        live_connection, parcels = self._recent.live_connection, []
+        live_connection, reader, parcels = self._recent.live_connection, _Reader(), []
         for path in self._recent.paths:
-            with contextlib.suppress(*parcel.UNREADABLE):
-                parcels.append(_Parcel(path, parcel.read_label(path)))
+            if label := reader.read(parcel.read_label, path):
+                parcels.append(_Parcel(path, label))
             yield
         for connection, group in itertools.groupby(parcels, key=lambda one: one.label.connection):
-            yield from self._search_connection(list(group), is_live=connection == live_connection)
+            yield from self._search_connection(list(group), reader, is_live=connection == live_connection)
+        # Those that have expired meanwhile are no loss.
+        if lost := reader.unreadable.intersection(self._recent.paths):
+            self._tell(Notice(f"back-search passed over {len(lost)} of its files, as missing or damaged."))
 
-    def _search_connection(self, parcels: list[_Parcel], *, is_live: bool) -> Steps:
+    def _search_connection(self, parcels: list[_Parcel], reader: _Reader, *, is_live: bool) -> Steps:
         proposer, replayed_s = Proposer(self._index.searcher, ALL_STAGES), -1.0
         for one in parcels:
             known_number = max(self._searched_number, one.label.searched_number)
             if known_number >= self._wanted_number or one.label.vocabulary != self._index.fingerprint:
                 continue
-            signatures = {}
-            with contextlib.suppress(*parcel.UNREADABLE):
-                signatures = parcel.read_signatures(one.path)
+            signatures = reader.read(parcel.read_signatures, one.path) or {}
             for time_s, signature in signatures.items():
                 if time_s <= replayed_s:
                     continue
                 candidates = proposer.propose(signature, time_s, lambda _: [])
                 if any(self._index.is_newer(guess.reference.id, known_number) for guess in candidates):
-                    replay = _Replay(parcels, self._index, self._progress, max(time_s - LEAD_IN_S, 0.0))
+                    replay = _Replay(
+                        parcels, reader, self._index, self._progress, max(time_s - LEAD_IN_S, 0.0)
+                    )
                     for ended in replay.airings(time_s, time_s + LEAD_OUT_S):
                         if ended and self._is_news(ended, known_number, replayed_s, is_live=is_live):
                             self._tell(FoundInPast(ended.airing, ended.evidence_jpeg))
@@ -123,12 +141,17 @@ class BackSearch:
 
 class _Replay:
     def __init__(
-        self, parcels: Sequence[_Parcel], index: IndexView, progress: ProgressReport, from_s: float
+        self,
+        parcels: Sequence[_Parcel],
+        reader: _Reader,
+        index: IndexView,
+        progress: ProgressReport,
+        from_s: float,
     ) -> None:
         self.now_s = from_s
         self._parcels = [one for one in parcels if one.label.end_s >= from_s]
         coding = parcels[0].label.coding
-        self._source = Relay(coding, coding.new_context(), self._packets())
+        self._source = Relay(coding, coding.new_context(), self._packets(reader))
         self._tape = Tape(self._source)
         rewinder = ReportingRewinder(self._tape, progress)
         self._detector = Detector(index.searcher, rewinder)
@@ -149,20 +172,16 @@ class _Replay:
         yield from _ended(self._tracker.finish(self._detector.finish(), self._source.end_s))
         self.now_s = self._source.end_s
 
-    def _packets(self) -> Iterator[Packet]:
+    def _packets(self, reader: _Reader) -> Iterator[Packet]:
         for one in self._parcels:
-            packets = []
-            with contextlib.suppress(*parcel.UNREADABLE):
-                packets = parcel.read_packets(one.path)
-            for packet in packets:
+            for packet in reader.read(parcel.read_packets, one.path) or []:
                 if self._source.end_s and follows_gap(packet, self._source.end_s):
                     self._tracker.note_gap(self._source.end_s, packet.time_s)
                 yield packet
 
     def _read_clock(self, time_s: float) -> ClockReading:
-        return next(
-            (one for one in self._parcels if one.label.end_s >= time_s), self._parcels[-1]
-        ).label.reading
+        labels = [one.label for one in self._parcels]
+        return next((label for label in labels if label.end_s >= time_s), labels[-1]).reading
 
 
 def _ended(events: Iterator[AiringEvent]) -> Iterator[AiringEnded]:

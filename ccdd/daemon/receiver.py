@@ -72,9 +72,11 @@ class Connection:
         try:
             for packet in packets:
                 # FFmpeg flushes a last frame when a read times out. That is no sign of life.
-                timed_out = time.monotonic() - self._heard_at_s >= self._feed.silence_s
+                waited_s = time.monotonic() - self._heard_at_s
+                timed_out = waited_s >= self._feed.silence_s
+                arrived_utc = time.time() - (waited_s if timed_out else 0.0)
                 self.arrived_packets += 1
-                self.backlog.put(self.clock.place(packet, time.time(), stream_utc(packet)))
+                self.backlog.put(self.clock.place(packet, arrived_utc, stream_utc(packet)))
                 if timed_out or self.backlog.is_closed:
                     break
                 self._heard_at_s = time.monotonic()

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ccdd.airings.record import ClockReading
+from ccdd.airings.record import ReadClock
 from ccdd.daemon import parcel
 from ccdd.daemon.index_view import IndexView
 from ccdd.daemon.messages import Notice
@@ -26,7 +26,7 @@ _SEARCHED = "searched"
 @dataclass(slots=True)
 class _Recording:
     coding: Coding
-    read_clock: Callable[[float], ClockReading]
+    read_clock: ReadClock
     searched_number: int
     connection: str = field(default_factory=lambda: uuid.uuid4().hex)
     packets: list[Packet] = field(default_factory=list)
@@ -60,7 +60,7 @@ class Recent:
         return self._recording.connection if self._recording else None
 
     @contextlib.contextmanager
-    def recording(self, coding: Coding, read_clock: Callable[[float], ClockReading]) -> Iterator[None]:
+    def recording(self, coding: Coding, read_clock: ReadClock) -> Iterator[None]:
         """For the length of one connection."""
         self._recording = _Recording(coding, read_clock, self._index.newest_number) if self.is_on else None
         yield

@@ -38,12 +38,12 @@ def parcels(config):
     return sorted((config.state / "recent" / "tv").glob(f"*{recent.SUFFIX}"))
 
 
-def search_the_past(config):
+def search_the_past(config, notices=()):
     searched = config.state / "recent" / "tv" / "searched"
     searched.unlink(missing_ok=True)
     with serving(b"") as address, working(config, Feed("tv", address)) as worker:
         worker.wait_until(searched.exists)
-    assert not worker.told(Notice)
+    assert [notice.text for notice in worker.told(Notice)] == list(notices)
     return worker.told(FoundInPast)
 
 
@@ -66,7 +66,8 @@ def test_lost_and_damaged_parcels_are_passed_over(config, stream, adverts):
     first.unlink()
     os.truncate(second, 1000)
     indexed(config.state, long=adverts["long"], late=adverts["late"])
-    assert [found.airing.reference for found in search_the_past(config)] == ["long"]
+    finds = search_the_past(config, ["back-search passed over 1 of its files, as missing or damaged."])
+    assert [found.airing.reference for found in finds] == ["long"]
 
 
 def test_a_reference_added_while_running_is_matched_both_live_and_in_the_past(

@@ -10,7 +10,6 @@ import av
 import numpy as np
 import pytest
 
-from ccdd.daemon import backlog
 from ccdd.daemon.config import Config, Feed
 from ccdd.daemon.messages import AiringEnded, Disconnected, Examined, PictureChanged, Progress, Skipped
 from ccdd.demo import footage
@@ -47,16 +46,15 @@ def aired(worker):
 
 
 def test_a_udp_feed_that_is_absent_then_comes_stops_and_comes_again(config, clips):
-    port = free_udp_port()
+    port, stream = free_udp_port(), transport_stream(clips["h264"])
     with working(config, Feed("tv", f"udp://{LOOPBACK}:{port}", SILENCE_S)) as worker:
-        for count in (1, 2):
-            (*_, down) = worker.await_told(Disconnected, len(worker.told(Disconnected)) + 1)
-            assert down.reason == "no video for 1.5 s"
-            # A sender cannot know when the port is listened on again, so it goes on until it is heard.
-            while len(worker.told(AiringEnded)) < count:
-                send_bytes(transport_stream(clips["h264"]) * 3, port)
-                worker.await_told(Disconnected, len(worker.told(Disconnected)) + 1)
+        assert worker.await_told(Disconnected)[0].reason == "no video for 1.5 s"
+        # A sender cannot know when the port is listened on again, so it goes on until it is heard.
+        while len(aired(worker)) < 2:
+            send_bytes(stream, port)
+            worker.await_told(Disconnected, len(worker.told(Disconnected)) + 1)
     assert {reference for reference, _ in aired(worker)} == {"alpha"}
+    assert {down.reason for down in worker.told(Disconnected)} == {"no video for 1.5 s"}
 
 
 def test_a_server_that_accepts_and_stays_silent_is_given_up(config):
@@ -116,10 +114,12 @@ def test_lost_signal_is_counted_and_listed(config, clips, tmp_path):
     assert [(fault.kind, round(fault.reference_start)) for fault in ended.airing.faults] == [("unseen", 2)]
 
 
-def test_a_worker_that_cannot_keep_up_skips_ahead_and_says_so(config, clips, monkeypatch):
-    monkeypatch.setattr(backlog, "LONGEST_LAG_S", -1.0)
+def test_a_worker_that_cannot_keep_up_skips_ahead_and_says_so(config, clips):
     stream = transport_stream(clips["other"]) * 5
-    with serving(stream) as address, working(config, Feed("tv", address), go=False) as worker:
+    with (
+        serving(stream) as address,
+        working(config, Feed("tv", address), go=False, longest_lag_s=-1) as worker,
+    ):
         # Meanwhile, packets pile up in the backlog.
         worker.await_told(Progress, 4)
         worker.says_go.set()

@@ -1,10 +1,13 @@
 """A feed's worker on a thread of the test, with a supervisor that only listens."""
 
 import contextlib
+import math
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from unittest import mock
 
+from ccdd.daemon import backlog
 from ccdd.daemon.config import Feed
 from ccdd.daemon.messages import Disconnected, Examined, Progress
 from ccdd.daemon.worker import watch_feed
@@ -39,11 +42,12 @@ class Listener:
 
 
 @contextlib.contextmanager
-def working(config, feed, *, go=True):
+def working(config, feed, *, go=True, longest_lag_s=math.inf):
+    """By default nothing is skipped, however slow the machine is or however many kernels it must compile."""
     listener = Listener()
     if go:
         listener.says_go.set()
-    with ThreadPoolExecutor(1) as thread:
+    with mock.patch.object(backlog, "LONGEST_LAG_S", longest_lag_s), ThreadPoolExecutor(1) as thread:
         listener.work = thread.submit(watch_feed, config, feed, listener)
         try:
             listener.wait_until(lambda: listener.messages)
