@@ -59,4 +59,6 @@ count_bits: Callable[[Any], int] = intrinsic(_count_bits)
 lowest_bit: Callable[[Any], int] = intrinsic(_lowest_bit)
 """The position of the lowest set bit of a 64-bit value."""
 near_codes: Callable[[Any, int, Any, Any], Any] = intrinsic(_near_codes)
-"""Bit i says whether `codes[start + i]` is within `most` bits of `code`, for NEAR_BLOCK codes that must exist."""
+"""Bit i says whether `codes[start + i]` is within `most` bits of `code`, for NEAR_BLOCK codes that
+must exist.
+"""

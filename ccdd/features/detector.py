@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from ccdd.arrays import F32, I64, U8
+from ccdd.arrays import F32, F64, I64, U8, Bool
 from ccdd.kernels import kernel
 
 LEVELS_PER_OCTAVE = 3
@@ -42,9 +42,9 @@ class Quota:
     size_exponent: float
 
 
-def detect(grey: U8, quota: Quota) -> list[Octave]:
-    """The picture's strongest regions, spread over its area."""
-    octaves = []
+def detect(grey: U8, quota: Quota, shunned_hw: Bool | None = None) -> list[Octave]:
+    """The picture's strongest regions, spread over its area. Those in the shunned part come last."""
+    octaves: list[Octave] = []
     base = cv2.GaussianBlur(grey.astype(np.float32), (7, 7), _STEP_SIGMAS_PX[0])
     while min(base.shape) >= SMALLEST_SIDE_PX:
         levels = np.empty((_LEVELS, *base.shape), np.float32)
@@ -57,10 +57,10 @@ def detect(grey: U8, quota: Quota) -> list[Octave]:
         regions = np.empty((base.size // 4, 5), np.float32)
         octaves.append(Octave(1 << len(octaves), levels, regions[: find_peaks(responses, regions)]))
         base = levels[LEVELS_PER_OCTAVE, ::2, ::2]
-    return _strongest(octaves, quota)
+    return _strongest(octaves, quota, shunned_hw)
 
 
-def _strongest(octaves: list[Octave], quota: Quota) -> list[Octave]:
+def _strongest(octaves: list[Octave], quota: Quota, shunned_hw: Bool | None) -> list[Octave]:
     """Each region is handicapped by its rank in its own cell, so that busy areas leave some for the rest."""
     counts = [len(octave.regions_n5) for octave in octaves]
     if sum(counts) <= quota.count:
@@ -68,8 +68,12 @@ def _strongest(octaves: list[Octave], quota: Quota) -> list[Octave]:
     regions = np.concatenate([octave.regions_n5 for octave in octaves])
     step_px = np.repeat([octave.step_px for octave in octaves], counts)
     strength = regions[:, STRENGTH] * (regions[:, SIGMA] * step_px) ** quota.size_exponent
-    column, row = (regions[:, [X, Y]].T * step_px / GRID_CELL_PX).astype(np.int64)
-    priority = strength / (1 + _ranks_in_cells(row * 64 + column, strength)) ** 2
+    x_px, y_px = (regions[:, [X, Y]].T * step_px).astype(np.int64)
+    if shunned_hw is not None:
+        strength[shunned_hw[y_px, x_px]] = 0
+    priority = (
+        strength / (1 + _ranks_in_cells(y_px // GRID_CELL_PX * 64 + x_px // GRID_CELL_PX, strength)) ** 2
+    )
     kept = np.zeros(len(regions), bool)
     kept[np.argpartition(-priority, quota.count)[: quota.count]] = True
     return [
@@ -87,7 +91,7 @@ def _ranks_in_cells(cell_n: I64, strength_n: F32) -> I64:
 
 
 @kernel
-def hessian_responses(levels_lhw: F32, sigma_px_l: F32, responses_lhw: F32) -> None:
+def hessian_responses(levels_lhw: F32, sigma_px_l: F64, responses_lhw: F32) -> None:
     """σ⁴ |Ixx Iyy − Ixy²|, which finds blobs and saddles alike."""
     count, height, width = levels_lhw.shape
     for level in range(count):

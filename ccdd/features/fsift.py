@@ -62,9 +62,9 @@ class Regions:
     spin_nd: F32
 
 
-def extract(grey: U8, quota: Quota, *, flip: bool = True) -> Regions:
+def extract(grey: U8, quota: Quota, shunned_hw: Bool | None = None, *, flip: bool = True) -> Regions:
     """Detect and describe. Without `flip` the descriptors are plain SIFT."""
-    octaves = detect(grey, quota)
+    octaves = detect(grey, quota, shunned_hw)
     count = sum(len(octave.regions_n5) for octave in octaves)
     geometry, angle = np.empty((count, 3), np.float32), np.empty(count, np.float32)
     sift, spin = np.empty((count, SIFT_SIZE), np.float32), np.empty((count, SPIN_SIZE), np.float32)

@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ccdd.arrays import F32, I64, U8, U32
+from ccdd.arrays import F32, I64, U8, U32, Bool
 from ccdd.features.detector import Quota
 from ccdd.features.fsift import Regions, extract
 from ccdd.features.vocabulary import Vocabulary
 
-# A reference keeps large regions, which survive shrinking. A query may hold it small, so it keeps all sizes.
-REFERENCE_QUOTA = Quota(count=195, size_exponent=1.4)
-QUERY_QUOTA = Quota(count=500, size_exponent=0.4)
+# Large regions survive blur and shrinking, small ones cropping. A query keeps more, since it may hold more.
+REFERENCE_QUOTA = Quota(count=195, size_exponent=0.9)
+QUERY_QUOTA = Quota(count=520, size_exponent=1.0)
 QUERY_WORDS_PER_POINT = 3
 # A keyframe with fewer points shows too little to be recognised.
 MIN_POINTS = 8
@@ -53,9 +53,9 @@ def query_signature(grey: U8, vocabulary: Vocabulary) -> Signature:
     return _quantise(regions, vocabulary, QUERY_WORDS_PER_POINT)
 
 
-def reference_points(grey: U8, vocabulary: Vocabulary) -> Points:
+def reference_points(grey: U8, vocabulary: Vocabulary, shunned_hw: Bool | None = None) -> Points:
     """A reference keyframe in the compact form that the index keeps, sorted by word."""
-    regions = extract(grey, REFERENCE_QUOTA, flip=bool(vocabulary.flip_invariant))
+    regions = extract(grey, REFERENCE_QUOTA, shunned_hw, flip=bool(vocabulary.flip_invariant))
     signature = _quantise(regions, vocabulary, 1)
     points = np.empty(len(signature.mark_n), POINT)
     points["code"], points["word"] = signature.code_nk[:, 0], signature.word_nk[:, 0]

@@ -81,5 +81,5 @@ def decode_chunk(chunk: bytes) -> U8:
         frames += decoder.decode(av.Packet(chunk[start : start + length]))
         start += length
     frames += decoder.decode(None)
-    rows = np.stack([np.frombuffer(frame.planes[0], np.uint8) for frame in frames])
+    rows = np.stack([np.asarray(frame.planes[0], np.uint8) for frame in frames])
     return rows.reshape(count, frames[0].height, -1)[:, :, : frames[0].width].copy()

@@ -97,7 +97,7 @@ def bag_norm(word_n: Points, idf_w: F32) -> float:
 
 
 def merge(segments: Sequence[Segment]) -> Segment:
-    starts = np.sum([segment.starts_w for segment in segments], axis=0, dtype=np.uint32)
+    starts = np.add.reduce([segment.starts_w for segment in segments], dtype=np.uint32)
     codes, tags = np.empty(starts[-1], np.uint32), np.empty(starts[-1], np.uint32)
     next_free_w = starts[:-1].astype(np.int64)
     first_frames, frame_count = [], 0

@@ -166,7 +166,8 @@ def open_store(path: Path) -> Store:
             raise UnusableIndexError(f"There is no index at '{path}'. Make one with `ccdd-index add`.")
         if (version := int(bytes(stored))) != FORMAT_VERSION:
             raise UnusableIndexError(
-                f"Index '{path}' has format {version}, and this ccdd reads format {FORMAT_VERSION}. Upgrade ccdd."
+                f"Index '{path}' has format {version}, and this ccdd reads format {FORMAT_VERSION}. "
+                "Upgrade ccdd."
             )
     return store
 

@@ -3,10 +3,12 @@
 import itertools
 import math
 from pathlib import Path
+from typing import cast
 
 import cv2
+import numpy as np
 
-from ccdd.arrays import U8
+from ccdd.arrays import U8, Bool
 from ccdd.errors import UnreadableVideoError
 from ccdd.features.signature import MIN_POINTS, reference_points
 from ccdd.features.vocabulary import Vocabulary
@@ -22,6 +24,9 @@ from ccdd.video.source import open_file
 SHORTEST_GAP_S = 0.4
 # A keyframe is due early once the picture correlates less than this with the last one.
 MIN_LIKENESS = 0.6
+GRAPHIC_WINDOW_PX = (7, 7)
+UNCHANGED_LEVELS = 2
+MOST_GRAPHICS_SHARE = 0.55
 
 
 class KeyframeChooser:
@@ -43,6 +48,25 @@ class KeyframeChooser:
         return cv2.matchTemplate(self._last_proxy, proxy, cv2.TM_CCOEFF_NORMED).item()
 
 
+class GraphicsFinder:
+    """Finds what stands still while the rest moves. A logo or a banner says nothing of the moment."""
+
+    def __init__(self, first: U8) -> None:
+        self._earlier = first
+        self._graphics = np.zeros(first.shape, bool)
+
+    def mask(self, grey: U8) -> Bool:
+        def differs(other: U8) -> Bool:
+            return cv2.blur(cv2.absdiff(grey, other), GRAPHIC_WINDOW_PX) > UNCHANGED_LEVELS
+
+        detailed = differs(cast(U8, cv2.blur(grey, GRAPHIC_WINDOW_PX)))
+        still = detailed & ~differs(self._earlier)
+        # While nearly everything stands still, only what was already known for a graphic is one.
+        rest_moves = np.count_nonzero(still) < MOST_GRAPHICS_SHARE * np.count_nonzero(detailed)
+        self._earlier, self._graphics = grey, still if rest_moves else still & self._graphics
+        return cv2.blur(self._graphics.astype(np.float32), GRAPHIC_WINDOW_PX) > 0.2
+
+
 def read_entry(path: Path, sha256: str, vocabulary: Vocabulary, threads: int = 1) -> tuple[Entry, bool]:
     """The entry, and whether the whole file could be read."""
     # One thread more than cores keeps them busy while this one waits for a frame.
@@ -53,12 +77,13 @@ def read_entry(path: Path, sha256: str, vocabulary: Vocabulary, threads: int = 1
             raise UnreadableVideoError("none of its frames can be decoded")
         size_px = (first.grey.shape[1], first.grey.shape[0])
         encoder = ProxyEncoder(proxy_size(size_px), proxy_fps(source.fps))
-        chooser, keyframes = KeyframeChooser(), []
+        chooser, keyframes, graphics = KeyframeChooser(), [], GraphicsFinder(first.grey)
         for picture in itertools.chain([first], pictures):
             proxy = resize(picture.grey, proxy_size(size_px))
             encoder.add(picture.time_s, proxy)
             if chooser.takes(picture.time_s, proxy):
-                points = reference_points(resize(picture.grey, size_px), vocabulary)
+                grey = resize(picture.grey, size_px)
+                points = reference_points(grey, vocabulary, graphics.mask(grey))
                 if len(points) >= MIN_POINTS:
                     keyframes.append(Keyframe(picture.middle_s, points))
         chunks = encoder.finish(source.end_s)

@@ -62,7 +62,10 @@ def _descend(reference_khw: F32, query_khw: F32, weight_hw: F32, best: F64, step
 
 @kernel
 def _solve(system: F64) -> float:
-    """Solve eight positive definite equations in place, and return the largest unknown. Numba's own needs SciPy."""
+    """Solve eight positive definite equations in place, and return the largest unknown.
+
+    Numba's own needs SciPy.
+    """
     for pivot in range(8):
         for row in range(8):
             if row != pivot:

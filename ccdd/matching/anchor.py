@@ -124,7 +124,10 @@ def find_anchor(proxy: Proxy, picture: Picture, candidate: Candidate) -> Anchor 
 
 
 def _fit(proxy: Proxy, picture: Picture, frame: int, placement: F64, near: _Fit | None) -> _Fit | None:
-    """Align with one frame. A fit that is `near` lends its query map, unless the placement has left it behind."""
+    """Align with one frame.
+
+    A fit that is `near` lends its query map, unless the placement has left it behind.
+    """
     if near and corner_shift(near.correction, IDENTITY) < REWARP_SHIFT:
         base, query, visible, start = near.base, near.query, near.visible, near.correction
     else:

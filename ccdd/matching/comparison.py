@@ -1,8 +1,9 @@
 """How alike query maps and reference maps are: as pictures, and in how they change."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Self, cast
 
+import cv2
 import numpy as np
 
 from ccdd.arrays import F32, F64
@@ -15,6 +16,7 @@ TRUST_MEMORY_S = 3.0
 FLAT_ENERGY = 0.01
 STILL_ENERGY = 0.03
 CHANGE_LAG_S = 0.3
+_HALO = np.ones((3, 3), np.uint8)
 
 
 class Trust:
@@ -35,7 +37,7 @@ class Trust:
     def share(self, visible_hw: F32) -> float:
         """The trusted share of the reference's visible detail."""
         detail = visible_hw * self._moments_3hw[2]
-        return float((detail * self.weight_hw).sum() / (detail.sum() + 1e-6))
+        return float((detail * self._agreeing_hw).sum() / (detail.sum() + 1e-6))
 
     def _refresh(self) -> None:
         shared, query, reference = (
@@ -47,9 +49,10 @@ class Trust:
             -(correlation.size // 45)
         ]
         relative = correlation / np.float32(max(best, TRUSTED_ABOVE))
-        self.weight_hw: F32 = np.clip(
-            (relative - DISTRUSTED_BELOW) / (TRUSTED_ABOVE - DISTRUSTED_BELOW), 0, 1
-        )
+        weight = np.clip((relative - DISTRUSTED_BELOW) / (TRUSTED_ABOVE - DISTRUSTED_BELOW), 0, 1)
+        self._agreeing_hw: F32 = weight
+        # An overlay's edge disturbs the contrast around it too.
+        self.weight_hw = cast(F32, cv2.erode(weight, _HALO))
 
 
 def _moments(query_khw: F32, reference_khw: F32) -> F32:
@@ -87,7 +90,10 @@ def _products(first_khw: F32, second_khw: F32, weight_hw: F32) -> F32:
 
 @dataclass(frozen=True, slots=True)
 class SharedChange:
-    """How far the query repeats the reference's changes. Every moment of change counts alike, however large."""
+    """How far the query repeats the reference's changes.
+
+    Every moment of change counts alike, however large.
+    """
 
     changing_s: float = 0.0
     """For how long the reference changes."""

@@ -22,6 +22,7 @@ SPEED_TOLL = 0.04
 MIN_TRUSTED_SHARE = 0.42
 HOPELESS_SCORE, HOPELESS_AFTER_S = 0.55, 0.8
 ENCOURAGING_SCORE, ENCOURAGING_AGREEMENT = 0.67, 0.9
+MOTIONLESS_SHARE = 0.15
 LONGEST_TRIAL_S = 16.0
 
 
@@ -62,7 +63,9 @@ class Evidence:
 
     @property
     def score(self) -> float:
-        """Mostly the change in the uncovered parts; also that in all parts, and the pictures' own agreement."""
+        """Mostly the change in the uncovered parts; also that in all parts, and the pictures' own
+        agreement.
+        """
         return (
             0.45 * self.trusted_change.correlation
             + 0.1 * self.visible_change.correlation
@@ -78,9 +81,18 @@ class Evidence:
         return self.score - min(LEAST_SCORE + tolls, SURE_SCORE)
 
     def is_encouraging(self) -> bool:
-        """Whether a fraction of a second looks like a copy: in its change, or, lacking any, in its pictures."""
+        """Whether a fraction of a second looks like a copy.
+
+        In its change, or, lacking any, in its pictures.
+        """
         changes = self.trusted_change.changing_s >= MIN_CHANGING_S / 2
         return (changes and self.score >= ENCOURAGING_SCORE) or self.agreement >= ENCOURAGING_AGREEMENT
+
+    def is_motionless(self) -> bool:
+        return (
+            self.trusted_change.changing_s < MOTIONLESS_SHARE * self.compared_s
+            and self.agreement >= ENCOURAGING_AGREEMENT
+        )
 
     def refutes(self) -> bool:
         hopeless = self.trusted_change.changing_s >= HOPELESS_AFTER_S and self.score < HOPELESS_SCORE

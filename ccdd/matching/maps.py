@@ -1,4 +1,7 @@
-"""Contrast maps: what the proof compares. They keep a picture's shapes and drop its brightness and contrast."""
+"""Contrast maps.
+
+What the proof compares. They keep a picture's shapes and drop its brightness and contrast.
+"""
 
 import math
 from collections import OrderedDict

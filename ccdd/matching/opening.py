@@ -9,13 +9,15 @@ from ccdd.arrays import F32, F64
 from ccdd.matching import line as lines
 from ccdd.matching.alignment import IDENTITY, align
 from ccdd.matching.anchor import Anchor, merit
-from ccdd.matching.line import Line
+from ccdd.matching.line import Line, Rows
+from ccdd.matching.maps import Proxy
 from ccdd.matching.placement import is_plausible
 from ccdd.matching.stretch import REACH_S, Laid, Stretch
 from ccdd.video.picture import Picture
 
-# Wide enough for the fastest and the slowest line to stay in view through the window.
-SEARCH_REACH_S = 2.2
+# In a scene that hardly changes, the anchor may be this far out.
+SEARCH_REACH_S = 4.0
+RIDGE_S = 0.12
 ANCHOR_DOUBT_S = 0.8
 PROBES = 8
 LONGEST_POLISH = 12
@@ -42,7 +44,9 @@ def open_window(anchor: Anchor, pictures: Sequence[Picture], floor: float) -> Op
     rows = Stretch(proxy, laid, unit, trust, SEARCH_REACH_S).rows
     line = lines.search(rows, proxy.fps, floor, query_s, reference_s, ANCHOR_DOUBT_S)
     stretch = Stretch(proxy, laid, line, trust)
-    polished, correction = _polish(anchor, stretch, line, floor, shaky=False)
+    polished, correction = _polish(
+        anchor, stretch, [line, _sharpest_ridge(rows, proxy, unit)], floor, shaky=False
+    )
     if polished != line and is_plausible(anchor.placement @ correction):
         stretch = Stretch(proxy, Laid.fixed(proxy, pictures, anchor.placement @ correction), polished, trust)
         line = lines.refit(stretch.rows, proxy.fps, floor, polished, REACH_S / 2)
@@ -57,11 +61,21 @@ def open_window(anchor: Anchor, pictures: Sequence[Picture], floor: float) -> Op
     # With a fixed placement, shake may have passed for a change of speed.
     guesses = [followed(guess) for guess in dict.fromkeys([unit, line])]
     best = max(guesses, key=lambda guess: np.maximum(guess.stretch.agreement(guess.line), floor).sum())
-    if (polished := _polish(anchor, best.stretch, best.line, floor, shaky=True)[0]) != best.line:
+    if (polished := _polish(anchor, best.stretch, [best.line], floor, shaky=True)[0]) != best.line:
         best = followed(polished)
     if following_gains(best.stretch.agreement(best.line), stretch.agreement(line), floor):
         return best
     return Opening(stretch, line, shaky=False)
+
+
+def _sharpest_ridge(rows: Rows, proxy: Proxy, line: Line) -> Line:
+    """The parallel line that most exceeds its neighbours.
+
+    Unlike the highest, it forgives a poor placement.
+    """
+    along, step = rows.agreement_nb.sum(axis=0), proxy.frames_in(RIDGE_S)
+    ridge = 2 * along[step:-step] - along[: -2 * step] - along[2 * step :]
+    return Line(line.offset_s + (int(ridge.argmax()) + step - len(along) // 2) / proxy.fps, line.speed)
 
 
 def would_move(stretch: Stretch, line: Line, floor: float) -> bool:
@@ -81,9 +95,11 @@ def following_gains(followed_k: F32, fixed_k: F32, floor: float) -> bool:
     return bool(gain > SHAKE_GAIN * disagreement and np.median(followed_k[shown]) >= MIN_SHAKY_AGREEMENT)
 
 
-def _polish(anchor: Anchor, stretch: Stretch, line: Line, floor: float, *, shaky: bool) -> tuple[Line, F64]:
+def _polish(
+    anchor: Anchor, stretch: Stretch, guesses: list[Line], floor: float, *, shaky: bool
+) -> tuple[Line, F64]:
     """Move the line and the placement together: in a pan, an error in one hides an error in the other."""
-    proxy, laid = anchor.proxy, stretch.laid
+    proxy, laid, line = anchor.proxy, stretch.laid, guesses[0]
     shown = np.flatnonzero(stretch.agreement(line) > floor)
     probes = shown[:: 1 + len(shown) // PROBES]
     if len(probes) < 3:
@@ -129,5 +145,6 @@ def _polish(anchor: Anchor, stretch: Stretch, line: Line, floor: float, *, shaky
 
     # An error in the placement may also have passed for a change of speed.
     starts = [line] if line.speed == 1 else [at_speed(line, 1.0), line]
+    starts += [guess for guess in guesses[1:] if abs(guess.offset_s - starts[0].offset_s) > RIDGE_S]
     _, line, corrections = max(map(climb, starts), key=lambda judged: judged[0])
     return line, corrections[0]

@@ -15,7 +15,7 @@ from ccdd.kernels import kernel
 
 CORNERS = np.array([[0.0, 0.0], [1.0, 0.0], [1.0, 1.0], [0.0, 1.0]])
 _QUERY_OUTLINE = CORNERS.astype(np.float32)
-FIT_TOLERANCE_PX = 3.5
+FIT_TOLERANCE_PX, FIT_TOLERANCE_SCALES = 2.0, 0.8
 MATCHES_FOR_AFFINE = 8
 MATCHES_FOR_PERSPECTIVE = 20
 # A freer model is taken only when it explains this many times more matches.
@@ -77,11 +77,18 @@ def nestedness(placement: F64) -> float:
 
 
 def covers(placement: F64, query_fractions_n2: F64, margin: float = 0.02) -> Bool:
-    return (np.abs(project(np.linalg.inv(placement), query_fractions_n2) - 0.5) <= 0.5 + margin).all(axis=1)
+    inside_n2 = (
+        np.abs(project(np.linalg.inv(placement).astype(float), query_fractions_n2) - 0.5) <= 0.5 + margin
+    )
+    return inside_n2[:, 0] & inside_n2[:, 1]
 
 
-def fit(reference_xy_m2: F32, query_xy_m2: F32, mirrored: bool) -> tuple[F64, int] | None:
-    """The simplest homography in pixels that explains the matches, and how many it explains."""
+def fit(reference_xy_m2: F32, query_xy_m2: F32, mirrored: bool, scale_px: float) -> tuple[F64, int] | None:
+    """The simplest homography in pixels that explains the matches, and how many it explains.
+
+    `scale_px` is the usual scale of their regions: the larger a region, the less sure its position.
+    """
+    tolerance_px = FIT_TOLERANCE_PX + FIT_TOLERANCE_SCALES * scale_px
     mirror = np.diag([-1.0 if mirrored else 1.0, 1.0, 1.0])
     source, target = reference_xy_m2 * mirror.diagonal()[:2].astype(np.float32), query_xy_m2.copy()
     models = [
@@ -94,7 +101,7 @@ def fit(reference_xy_m2: F32, query_xy_m2: F32, mirrored: bool) -> tuple[F64, in
         if len(source) < max(least, explained * FREER_MODEL_GAIN):
             break
         matrix, inliers = estimate(  # type: ignore[operator]
-            source, target, method=cv2.RANSAC, ransacReprojThreshold=FIT_TOLERANCE_PX, maxIters=100
+            source, target, method=cv2.RANSAC, ransacReprojThreshold=tolerance_px, maxIters=100
         )
         if matrix is not None and inliers.sum() >= max(least, explained * FREER_MODEL_GAIN):
             best, explained = np.vstack([matrix, [0, 0, 1]])[:3] @ mirror, int(inliers.sum())
@@ -115,7 +122,10 @@ def _area(polygon_n2: F32) -> float:
 
 @kernel
 def _clip(polygon_n2: F32, window_42: F32) -> F32:
-    """The part of a convex polygon inside a convex window. OpenCV's goes wrong where edges nearly coincide."""
+    """The part of a convex polygon inside a convex window.
+
+    OpenCV's goes wrong where edges nearly coincide.
+    """
     centre_x, centre_y = (window_42[0, 0] + window_42[2, 0]) / 2, (window_42[0, 1] + window_42[2, 1]) / 2
     for edge in range(4):
         x, y = window_42[edge - 1, 0], window_42[edge - 1, 1]

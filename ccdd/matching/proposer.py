@@ -1,5 +1,6 @@
 """The cheap half of matching: a query keyframe's signature to candidates. It is tuned for recall."""
 
+import math
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -21,7 +22,7 @@ MIN_PAIR_MATCHES = 2
 # The weakest pairs are post-verified only while there are few better ones.
 VERIFIED_PAIRS = 6
 SURE_PAIR_MATCHES = 10
-PAIRS_PER_REFERENCE = 2
+PAIRS_PER_REFERENCE = 3
 MIN_VERIFIED_MATCHES = 6
 MAX_ENTROPY = 0.8
 MIN_FITTED_MATCHES = 6
@@ -49,14 +50,14 @@ class _Matches:
     """Point matches between the query keyframe and a hit, and those among them that agree."""
 
     hit: Hit
-    query_xy_m2: F32
+    query_m4: F32
     reference_xy_m2: F32
     consensus: Consensus
     similarity: float
 
     @property
     def count(self) -> int:
-        return len(self.query_xy_m2)
+        return len(self.query_m4)
 
 
 class Proposer:
@@ -68,7 +69,10 @@ class Proposer:
     def propose(
         self, signature: Signature, time_s: float, known: Callable[[Reference], list[F64]]
     ) -> list[Candidate]:
-        """Candidates, likeliest first. `known` gives the places where a reference is already being followed."""
+        """Candidates, likeliest first.
+
+        `known` gives the places where a reference is already being followed.
+        """
         ballot = Ballot.of(signature, self._searcher.vocabulary.idf_w, self._stages)
         query_fractions = placement.project(
             placement.to_fractions(signature.size_px), signature.geometry_n4[:, :2]
@@ -112,9 +116,7 @@ class Proposer:
         similarity = (
             agreed.weight / bag_norm(signature.word_nk[:, 0], idf_w) / bag_norm(points["word"], idf_w)
         )
-        return _Matches(
-            hit, query_m4[agreed.member_m, :2], reference_m4[agreed.member_m, :2], agreed, similarity
-        )
+        return _Matches(hit, query_m4[agreed.member_m], reference_m4[agreed.member_m, :2], agreed, similarity)
 
     def _post_verified(self, signature: Signature, hit: Hit, free_n: Bool) -> _Matches:
         """OOS: match again without words, keeping the points that are each other's nearest."""
@@ -129,14 +131,15 @@ class Proposer:
     def _candidate(self, signature: Signature, pair: _Matches, slope: float) -> Candidate | None:
         if pair.count < MIN_VERIFIED_MATCHES or pair.consensus.entropy > MAX_ENTROPY:
             return None
-        fitted = placement.fit(pair.reference_xy_m2, pair.query_xy_m2, pair.consensus.mirrored)
+        scale_px = math.exp(pair.query_m4[:, 2].mean())
+        fitted = placement.fit(pair.reference_xy_m2, pair.query_m4[:, :2], pair.consensus.mirrored, scale_px)
         if fitted is None or fitted[1] < MIN_FITTED_MATCHES:
             return None
         reference = pair.hit.reference
         place = placement.to_fractions(signature.size_px) @ fitted[0] @ placement.to_pixels(reference.size_px)
         if not placement.is_plausible(place):
             return None
-        matched = pair.reference_xy_m2 / np.array(reference.size_px, np.float32)
+        matched = (pair.reference_xy_m2 / reference.size_px).astype(np.float32)
         return Candidate(reference, pair.hit.keyframe.time_s, slope, place, matched, pair.similarity)
 
 

@@ -1,4 +1,7 @@
-"""The costly half of matching: candidates to claims. It opens tracks, and settles which of them are copies."""
+"""The costly half of matching.
+
+Candidates to claims. It opens tracks, and settles which of them are copies.
+"""
 
 import itertools
 import logging
@@ -116,7 +119,10 @@ class Prover:
         return events
 
     def _is_explained(self, anchor: Anchor) -> bool:
-        """Whether a track or anchor already accounts for this picture. A track whose line is wrong can be beaten."""
+        """Whether a track or anchor already accounts for this picture.
+
+        A track whose line is wrong can be beaten.
+        """
         at_s = anchor.picture.middle_s
         for other in self._anchors:
             if _compete(other, anchor) and abs(other.reference_s - anchor.reference_s) <= SAME_LINE_S:
@@ -138,12 +144,7 @@ class Prover:
             if track.anchor.picture is anchor.picture and _compete(track, anchor) and not anchor.at_edge:
                 return None
         if not anchor.at_edge and stands_still(anchor):
-            still = StillTrack(anchor, self._rewinder)
-            if still.refuted:
-                return None
-            still.extend_back(while_unrefuted=True)
-            self._anchors += filter(None, [still.edge_anchor(at_head=False)])
-            return still
+            return self._open_still(anchor)
         now_s = keyframe.time_s if keyframe else math.inf
         if not passes_a_glance(anchor, self._rewinder, now_s):
             self._screen.note_refuted(anchor)
@@ -151,6 +152,14 @@ class Prover:
         track = Track(anchor, self._rewinder, now_s)
         track.extend_back(while_unrefuted=True)
         return track
+
+    def _open_still(self, anchor: Anchor) -> StillTrack | None:
+        still = StillTrack(anchor, self._rewinder)
+        if still.refuted:
+            return None
+        still.extend_back(while_unrefuted=True)
+        self._anchors += filter(None, [still.edge_anchor(at_head=False)])
+        return still
 
     def _try(self, track: AnyTrack, keyframe: Picture | None) -> list[CopyEvent]:
         if isinstance(track, StillTrack) or not (track.proved or track.refuted):
@@ -163,6 +172,12 @@ class Prover:
         elif track.closed or track.refuted or keyframe is None:
             self._screen.note_refuted(track.anchor)
             _log_verdict(track, False)
+            # Footage may move too much to seem still at first, and too little to be proved by its change.
+            motionless = (
+                isinstance(track, Track) and track.evidence.is_motionless() and not track.anchor.at_edge
+            )
+            if motionless and (still := self._open_still(track.anchor)):
+                events = self._try(still, keyframe)
         else:
             self._trials.append(track)
         if isinstance(track, StillTrack) and track.closed:
@@ -170,7 +185,10 @@ class Prover:
         return events
 
     def _claim(self, track: AnyTrack) -> list[CopyEvent]:
-        """One place shows one copy of a reference at a time: a new track replaces, continues or follows the old."""
+        """One place shows one copy of a reference at a time.
+
+        A new track replaces, continues or follows the old.
+        """
         self._screen.note_proved(track.reference)
         self._trials = [
             trial for trial in self._trials if not _compete(trial, track) or trial.end_s > track.end_s

@@ -15,6 +15,7 @@ from ccdd.features.vocabulary import Vocabulary
 from ccdd.index import catalogue, keyframes, proxies
 from ccdd.index.catalogue import Reference
 from ccdd.index.keyframes import KEYFRAMES_PER_RECORD, Keyframe
+from ccdd.index.segments import Segment
 from ccdd.index.store import Table, open_store
 from ccdd.index.writing import read_segments
 from ccdd.matching.votes import Ballot
@@ -72,11 +73,14 @@ class IndexSearcher:
         return IndexSearcher(self._store.path, may_be_empty=True)
 
     def close(self) -> None:
-        self._segments = []
+        self._segments: list[Segment] = []
         self._snapshot.close()
 
     def refresh(self) -> None:
-        """Catch up with the index. Call it while idle too: an old view keeps freed pages from being reused."""
+        """Catch up with the index.
+
+        Call it while idle too: an old view keeps freed pages from being reused.
+        """
         if self._store.version != self._snapshot.version:
             self.close()
             self._take_snapshot()
@@ -110,7 +114,7 @@ class IndexSearcher:
 
     def _ranked(self, ballot: Ballot) -> Iterator[tuple[float, int, int]]:
         """Votes, reference number and keyframe position, best first."""
-        columns = [(np.empty(0, np.float32), np.empty(0, np.int64), np.empty(0, np.int64))]
+        columns = [(np.empty(0, np.float32), np.empty(0, np.uint32), np.empty(0, np.int64))]
         for segment in self._segments:
             frames, scores = ballot.best_frames(segment, CONSIDERED)
             owners = np.searchsorted(segment.first_frame_r, frames, "right") - 1

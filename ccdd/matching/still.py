@@ -17,14 +17,15 @@ from ccdd.matching.evidence import shortest_copy_s
 from ccdd.matching.line import Line
 from ccdd.matching.maps import Proxy, blur, query_map, visible_mask
 from ccdd.matching.placement import is_plausible
-from ccdd.matching.rewinding import STEP_S, Rewinder, pictures_after, pictures_before
+from ccdd.matching.rewinding import Rewinder, pictures_after, pictures_before
 from ccdd.video.picture import Picture
 
 # A still that goes on is claimed after this long; a shorter one only once both of its ends are known.
 LIVE_CLAIM_S = 10.0
 LONGEST_SEARCH_S = 600.0
 PROBE_S = 0.2
-# The largest local mean square by which a map may differ from an earlier one of the same video, and from the other side's.
+# The largest local mean square by which a map may differ from an earlier one of the same video, and
+# from the other side's.
 STILL_DIFFERENCE = 0.2
 COPY_DIFFERENCE = 0.55
 # A logo or a title on black is shared by too many videos.
@@ -123,7 +124,7 @@ class StillTrack:
         uncovered = uncovered_mask(anchor, self._own)
         textured = blur(self._model**2, 2.0) > MIN_TEXTURE_ENERGY
         self.score = agreement(self._own[None], self._model[None], uncovered).item()
-        self._may_be_claimed = (
+        self._may_be_claimed = bool(
             uncovered.mean() >= MIN_VISIBLE_SHARE
             and largest_difference(self._own, self._model, uncovered) <= COPY_DIFFERENCE
             and np.average(textured, weights=uncovered) >= MIN_TEXTURED_SHARE
@@ -181,7 +182,10 @@ class StillTrack:
         self._head = Ending.CUT
 
     def edge_anchor(self, *, at_head: bool) -> Anchor | None:
-        """If the copy goes on past this end, the still ends together on both sides: that ties their clocks."""
+        """If the copy goes on past this end, the still ends together on both sides.
+
+        That ties their clocks.
+        """
         picture, frame = (self._last, self._frames[-1]) if at_head else (self._first, self._frames[0])
         if frame in (0, self._proxy.last_frame) or not (at_head or picture.time_s):
             return None
@@ -224,9 +228,8 @@ class StillTrack:
             return 0, Ending.CUT
         watched_s = sum(picture.duration_s for picture in pictures)
         going_back = pictures[0].time_s < self._first.time_s
-        return 0, Ending.MOVED if ended or going_back or watched_s >= min(
-            TRANSITION_S, STEP_S
-        ) else Ending.OPEN
+        has_outlasted = ended or going_back or watched_s >= TRANSITION_S
+        return 0, Ending.MOVED if has_outlasted else Ending.OPEN
 
     def _is_same(self, picture: Picture) -> bool:
         query = self._map(picture, self.placement)
@@ -244,7 +247,9 @@ class StillTrack:
 
     @cached_property
     def _is_whole_shot(self) -> bool:
-        """Whether the reference cuts to the still and away from it, as to a slide, which may be held at will."""
+        """Whether the reference cuts to the still and away from it, as to a slide, which may be
+        held at will.
+        """
         gap = self._proxy.frames_in(TRANSITION_S)
         beyond = (self._frames[0] - gap, self._frames[-1] + gap)
         edges = (self._frames[0] == 0, self._frames[-1] == self._proxy.last_frame)

@@ -27,7 +27,10 @@ class Laid:
     placements: list[F64]
     maps_khw: F32
     own_change_share: float = 1.0
-    """Following a placement can make a frozen picture pan along with the reference. That change is not its own."""
+    """Following a placement can make a frozen picture pan along with the reference.
+
+    That change is not its own.
+    """
 
     @classmethod
     def fixed(cls, proxy: Proxy, pictures: Sequence[Picture], placement: F64) -> "Laid":
@@ -95,7 +98,7 @@ class Stretch:
         """Each picture's agreement with the frame that it is paired with."""
         return np.take_along_axis(self.rows.agreement_nb, self._columns(line)[:, None], axis=1)[:, 0]
 
-    def detail(self, line: Line) -> F32:
+    def detail(self, line: Line) -> F64:
         """From 0 to 1, how much each pair of frames shows: two flat pictures agree, but prove nothing."""
         most = np.maximum(
             energy(self.laid.maps_khw, self.weight_hw), energy(self.paired(line), self.weight_hw)

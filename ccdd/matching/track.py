@@ -57,7 +57,10 @@ class End:
 
     @property
     def doubt_level(self) -> float:
-        """Less than this is too little for the noise so far: the scene may be the same, and the moment not."""
+        """Less than this is too little for the noise so far.
+
+        The scene may be the same, and the moment not.
+        """
         return max(self.floor, self.level - 1.5 * (1 - self.level) - 0.06)
 
 
@@ -149,7 +152,10 @@ class Track:
             self._tail.closed = not pictures or not self._step(self._tail, pictures)
 
     def advance(self, keyframe: Picture | None, *, dense: bool) -> None:
-        """Move the end up to this keyframe, or to the end of the video. Frames between are compared if need be."""
+        """Move the end up to this keyframe, or to the end of the video.
+
+        Frames between are compared if need be.
+        """
         self._is_beyond_doubt = False
         if keyframe and not dense and self._follow(keyframe):
             return

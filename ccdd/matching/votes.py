@@ -58,7 +58,10 @@ class Ballot:
         )
 
     def frame_scores(self, segment: Segment) -> F32:
-        """Each keyframe's votes. Mirrored and unmirrored matches are counted apart, and the larger sum stands."""
+        """Each keyframe's votes.
+
+        Mirrored and unmirrored matches are counted apart, and the larger sum stands.
+        """
         votes_f2 = np.zeros((len(segment.inverse_norm_f), 2), np.float32)
         _vote(
             self.word_n, self.code_n, self.mark_n, self.weight_n, self.max_distance, self.kernel_d2,
@@ -94,7 +97,7 @@ def _vote(
 ) -> None:  # fmt: skip
     near = np.empty(len(posted_code) // len(starts_w) + 1024, np.int64)
     for i in range(len(word_n)):
-        start, end = np.int64(starts_w[word_n[i]]), min(np.int64(starts_w[word_n[i] + 1]), len(posted_code))
+        start, end = _list_bounds(starts_w, word_n[i], len(posted_code))
         if end - start > len(near):
             near = np.empty(end - start, np.int64)
         # Finding all near codes first lets the processor fetch their scattered tags side by side.
@@ -112,6 +115,11 @@ def _vote(
             if vote > counted:
                 votes_f2[frame, difference & 1] += vote - counted
                 last_frame, last_vote = frame, vote
+
+
+@kernel
+def _list_bounds(starts_w: U32, word: int, posting_count: int) -> tuple[int, int]:
+    return min(starts_w[word], posting_count), min(starts_w[word + 1], posting_count)
 
 
 @kernel

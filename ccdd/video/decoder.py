@@ -90,4 +90,4 @@ def _luma(frame: av.VideoFrame) -> U8:
     if frame.format.name not in _LUMA_FIRST:
         frame = frame.reformat(format="gray", threads=1)
     plane = frame.planes[0]
-    return np.frombuffer(plane, np.uint8).reshape(-1, plane.line_size)[: frame.height, : frame.width]
+    return np.asarray(plane, np.uint8).reshape(-1, plane.line_size)[: frame.height, : frame.width]

@@ -10,7 +10,8 @@ LONGEST_GAP_S = 2.1
 SHORTEST_GAP_S = 0.4
 # A key frame that is replaced as soon as this says nothing about its slot.
 FLASH_S = 0.25
-# A packet may hold a whole new picture if it is nearly the key frame's size, or far above the larger usual ones.
+# A packet may hold a whole new picture if it is nearly the key frame's size, or far above the
+# larger usual ones.
 SUSPECT_SHARE_OF_KEY = 0.8
 SUSPECT_EXCESS = 2.2
 FLAGRANT_EXCESS = 6.0

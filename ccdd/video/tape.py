@@ -86,7 +86,11 @@ class Tape:
 
     def _note_blank(self, key: Packet, damaged_before: int) -> None:
         """A sound key frame without a picture means intra refresh."""
-        if key.is_key and not (key.data.is_corrupt or key.data.is_discard) and self._source.damaged_packets == damaged_before:
+        if (
+            key.is_key
+            and not (key.data.is_corrupt or key.data.is_discard)
+            and self._source.damaged_packets == damaged_before
+        ):
             self._keys_decode_alone = False
 
     def _key_before(self, packet: Packet) -> Packet | None:
@@ -114,7 +118,12 @@ class Tape:
         found, damaged_before = None, self._source.damaged_packets
         while found is None and (frames := self._advance()) is not None:
             key = self._run_from
-            if frames and key and self._shown_s < key.time_s < frames[0][0].time_s and self._keys_decode_alone:
+            if (
+                frames
+                and key
+                and self._shown_s < key.time_s < frames[0][0].time_s
+                and self._keys_decode_alone
+            ):
                 self._note_blank(key, damaged_before)
                 if not self._keys_decode_alone:
                     self._run_from = None

@@ -62,7 +62,7 @@ def filmed(frames):
     screen = np.float32([[0, 0], [WIDTH, 0], [WIDTH, HEIGHT], [0, HEIGHT]])
     for number, frame in enumerate(frames):
         shake = 9 * np.sin(np.array([1.9, 2.6]) * number / FPS)
-        seen = np.float32([[60, 40], [590, 20], [570, 345], [85, 320]] + shake)
+        seen = np.float32(np.add([[60, 40], [590, 20], [570, 345], [85, 320]], shake))
         slanted = cv2.warpPerspective(frame, cv2.getPerspectiveTransform(screen, seen), (WIDTH, HEIGHT))
         yield cv2.convertScaleAbs(cv2.GaussianBlur(slanted, (0, 0), 1.2), alpha=0.8, beta=8 * np.sin(number))
 
