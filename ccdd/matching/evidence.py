@@ -18,6 +18,7 @@ SURE_SCORE = 0.92
 MIN_CHANGING_S = 0.2
 # Each freedom that was taken to make the frames fit is paid for.
 SHAKE_TOLL = 0.05
+SHAKE_AND_COVER_TOLL = 0.4
 SPEED_TOLL = 0.04
 MIN_TRUSTED_SHARE = 0.42
 HOPELESS_SCORE, HOPELESS_AFTER_S = 0.55, 0.8
@@ -77,7 +78,9 @@ class Evidence:
         changing_s = self.trusted_change.changing_s
         if changing_s < MIN_CHANGING_S or self.trusted_share < MIN_TRUSTED_SHARE:
             return -1.0
-        tolls = BRIEF_CHANGE_TOLL / math.sqrt(changing_s) + SHAKE_TOLL * shaky + SPEED_TOLL * (speed != 1)
+        # Another object on the same set can be bent to fit, if it may also pass for an overlay.
+        shake_toll = shaky * (SHAKE_TOLL + SHAKE_AND_COVER_TOLL * (1 - self.trusted_share))
+        tolls = BRIEF_CHANGE_TOLL / math.sqrt(changing_s) + shake_toll + SPEED_TOLL * (speed != 1)
         return self.score - min(LEAST_SCORE + tolls, SURE_SCORE)
 
     def is_encouraging(self) -> bool:
