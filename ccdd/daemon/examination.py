@@ -11,12 +11,13 @@ from ccdd.daemon.back_search import BackSearch
 from ccdd.daemon.backlog import Taken
 from ccdd.daemon.child import Parent
 from ccdd.daemon.config import Config, Feed
-from ccdd.daemon.index_view import IndexView, SignatureKeepingDetector
+from ccdd.daemon.index_view import IndexView
 from ccdd.daemon.messages import Examined, Message, PictureChanged, Skipped, Stage
 from ccdd.daemon.progress import ProgressReport, ReportingRewinder
 from ccdd.daemon.receiver import POLL_S, Connection
 from ccdd.daemon.recent import Recent
 from ccdd.daemon.relay import Relay, follows_gap
+from ccdd.matching.detector import Detector
 from ccdd.matching.searcher import IndexSearcher
 from ccdd.video.picture import Picture
 from ccdd.video.source import Packet
@@ -63,7 +64,7 @@ class _Examination:
         self._source = Relay(connection.coding, connection.context, self._packets())
         self._tape = Tape(self._source)
         index, rewinder = examiner.index, ReportingRewinder(self._tape, examiner.progress)
-        self._detector = SignatureKeepingDetector(index.searcher, rewinder)
+        self._detector = Detector(index.searcher, rewinder)
         self._tracker = Tracker(index.searcher, index.reference, rewinder, self._clock.read, examiner.numbers)
         self._picture = PictureWatch()
         self._examined_utc: float | None = None
@@ -93,7 +94,7 @@ class _Examination:
             if self._picture.changes_at(keyframe):
                 self._tell([PictureChanged(self._picture.state, self._utc(self._picture.since_s))])
         with self._timing("store"):
-            self._examiner.recent.add_keyframe(keyframe.time_s, self._detector.take_signature())
+            self._examiner.recent.add_keyframe(keyframe.time_s, self._detector.last_signature)
         from_utc = self._examined_utc
         if from_utc is None or self._unexamined_s > VOUCHED_S:
             from_utc = self._utc(keyframe.time_s)

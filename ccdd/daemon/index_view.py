@@ -1,17 +1,11 @@
-"""What a worker needs of the index and the detector beyond their search: references, and signatures."""
+"""What a worker needs of the index beyond its search."""
 
 from pathlib import Path
-from typing import Any
 
-from ccdd.features.signature import Signature
 from ccdd.index import catalogue
 from ccdd.index.catalogue import Reference
 from ccdd.index.store import open_store
-from ccdd.matching.detector import Detector
-from ccdd.matching.proposer import Candidate, Proposer
-from ccdd.matching.rewinding import Rewinder
-from ccdd.matching.searcher import IndexSearcher, Searcher
-from ccdd.matching.stages import ALL_STAGES
+from ccdd.matching.searcher import IndexSearcher
 
 
 class IndexView:
@@ -39,24 +33,3 @@ class IndexView:
         with self._store.read() as transaction:
             number = catalogue.number_of(transaction, reference_id)
         return number is not None and number > than_number
-
-
-class _KeepingProposer(Proposer):
-    signature: Signature | None = None
-
-    def propose(self, signature: Signature, *rest: Any, **named: Any) -> list[Candidate]:
-        self.signature = signature
-        return super().propose(signature, *rest, **named)
-
-
-class SignatureKeepingDetector(Detector):
-    """Back-search stores each keyframe's signature, which is too dear to compute twice."""
-
-    def __init__(self, searcher: Searcher, rewinder: Rewinder) -> None:
-        super().__init__(searcher, rewinder)
-        self._proposer = self._keeper = _KeepingProposer(searcher, ALL_STAGES)
-
-    def take_signature(self) -> Signature | None:
-        """That of the keyframe just pushed, unless it showed too little."""
-        signature, self._keeper.signature = self._keeper.signature, None
-        return signature

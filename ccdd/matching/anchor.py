@@ -48,6 +48,8 @@ class Anchor:
     """The same over all visible parts."""
     at_edge: bool
     """It marks where a still begins or ends."""
+    lines_up: bool = False
+    """Earlier keyframes' anchors lie on one line with it."""
 
     @property
     def reference(self) -> Reference:

@@ -2,7 +2,7 @@
 
 import math
 
-from ccdd.features.signature import MIN_POINTS, query_signature
+from ccdd.features.signature import MIN_POINTS, Signature, query_signature
 from ccdd.matching.events import Copy, CopyEvent
 from ccdd.matching.proposer import Proposer
 from ccdd.matching.prover import Prover
@@ -22,13 +22,17 @@ class Detector:
         self._prover = Prover(searcher, rewinder) if stages.dense_proof else PeakClaimer()
         self.keyframes = 0
         self.detailed_keyframes = 0
+        self.last_signature: Signature | None = None
+        """That of the last keyframe, unless it showed too little."""
 
     def push(self, keyframe: Picture) -> list[CopyEvent]:
         events = self._prover.advance(keyframe)
         signature = query_signature(keyframe.grey, self._searcher.vocabulary)
         self.keyframes += 1
+        self.last_signature = None
         if len(signature.mark_n) >= MIN_POINTS:
             self.detailed_keyframes += 1
+            self.last_signature = signature
             self._prover.consider(
                 keyframe, self._proposer.propose(signature, keyframe.time_s, self._prover.places)
             )

@@ -21,8 +21,9 @@ SHAKE_TOLL = 0.05
 SHAKE_AND_COVER_TOLL = 0.4
 SPEED_TOLL = 0.04
 MIN_TRUSTED_SHARE = 0.42
-HOPELESS_SCORE, HOPELESS_AFTER_S = 0.55, 0.8
+HOPELESS_SCORE, HOPELESS_AFTER_S = 0.61, 0.8
 ENCOURAGING_SCORE, ENCOURAGING_AGREEMENT = 0.67, 0.9
+SHARED_CORRELATION = 0.72
 MOTIONLESS_SHARE = 0.15
 LONGEST_TRIAL_S = 16.0
 
@@ -82,6 +83,10 @@ class Evidence:
         shake_toll = shaky * (SHAKE_TOLL + SHAKE_AND_COVER_TOLL * (1 - self.trusted_share))
         tolls = BRIEF_CHANGE_TOLL / math.sqrt(changing_s) + shake_toll + SPEED_TOLL * (speed != 1)
         return self.score - min(LEAST_SCORE + tolls, SURE_SCORE)
+
+    def shares_change(self) -> bool:
+        change = self.trusted_change
+        return change.changing_s >= MIN_CHANGING_S / 2 and change.correlation >= SHARED_CORRELATION
 
     def is_encouraging(self) -> bool:
         """Whether a fraction of a second looks like a copy.

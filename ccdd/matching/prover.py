@@ -97,8 +97,8 @@ class Prover:
             try:
                 anchor = find_anchor(Proxy(self._proxies, candidate.reference), keyframe, candidate)
                 found += filter(None, [anchor])
-                worthwhile = self._screen.is_worth_rewinding(candidate, anchor, keyframe.time_s)
-                if anchor and worthwhile and not self._is_explained(anchor):
+                anchor = self._screen.worth_rewinding(candidate, anchor, keyframe.time_s)
+                if anchor and not self._is_explained(anchor):
                     self._anchors.append(anchor)
             except UnknownReferenceError as error:
                 log.debug("%s", error)

@@ -1,7 +1,7 @@
 """Decides what is worth a closer look, so that a logo or a studio on air all day is not examined all day."""
 
 import itertools
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -79,7 +79,7 @@ class Screen:
             return True
         return bool((graphic.failures[_cells(candidate)] < FREE_TRIES).mean() >= NEW_MATCH_SHARE)
 
-    def is_worth_rewinding(self, candidate: Candidate, anchor: Anchor | None, time_s: float) -> bool:
+    def worth_rewinding(self, candidate: Candidate, anchor: Anchor | None, time_s: float) -> Anchor | None:
         """Judge what came of anchoring a candidate, and remember it."""
         if (
             anchor is None
@@ -88,12 +88,13 @@ class Screen:
         ):
             if anchor is None or anchor.trusted_share < GRAPHIC_SHARE:
                 self._note_graphic(candidate, time_s)
-            return False
+            return None
         hint = _Hint(anchor.reference, anchor.picture.middle_s, anchor.reference_s)
         least = STRONG_AGREEMENT if anchor.reference in self._look_alikes else FAIR_AGREEMENT
-        promising = anchor.agreement >= least or self._lines_up(hint)
+        anchor = replace(anchor, lines_up=self._lines_up(hint))
         self._hints.append(hint)
-        return promising and not self._is_known_look_alike(anchor)
+        promising = anchor.lines_up or anchor.agreement >= least
+        return anchor if promising and not self._is_known_look_alike(anchor) else None
 
     def note_refuted(self, anchor: Anchor) -> None:
         time_s = anchor.picture.time_s

@@ -11,7 +11,7 @@ import numpy as np
 from ccdd.arrays import F32, F64
 from ccdd.matching.alignment import align_from_afar
 from ccdd.matching.anchor import Anchor
-from ccdd.matching.comparison import agreement
+from ccdd.matching.comparison import activity, agreement
 from ccdd.matching.events import Copy
 from ccdd.matching.evidence import shortest_copy_s
 from ccdd.matching.line import Line
@@ -24,6 +24,8 @@ from ccdd.video.picture import Picture
 LIVE_CLAIM_S = 10.0
 LONGEST_SEARCH_S = 600.0
 PROBE_S = 0.2
+LINE_REACH_S = 15.0
+MOST_SAMPLES = 32
 # The largest local mean square by which a map may differ from an earlier one of the same video, and
 # from the other side's.
 STILL_DIFFERENCE = 0.2
@@ -121,7 +123,9 @@ class StillTrack:
         self._first = self._last = anchor.picture
         self._head = self._tail = Ending.OPEN
         self._own = self._map(anchor.picture, anchor.placement)
-        uncovered = uncovered_mask(anchor, self._own)
+        self._uncovered = uncovered = uncovered_mask(anchor, self._own)
+        self._samples = {anchor.picture.time_s: self._own}
+        self._line: Line | None = None
         textured = blur(self._model**2, 2.0) > MIN_TEXTURE_ENERGY
         self.score = agreement(self._own[None], self._model[None], uncovered).item()
         self._may_be_claimed = bool(
@@ -165,12 +169,29 @@ class StillTrack:
 
     @property
     def line(self) -> Line:
-        """Any line within the still frames is as good as another; this one stays near the anchor."""
-        first_s, last_s = self._frames.start / self._proxy.fps, self._frames.stop / self._proxy.fps
-        near_s = self._proxy.middle_s(self.anchor.frame) - (self.anchor.picture.middle_s - self.start_s)
-        return Line.through(
-            self.start_s, max(first_s, min(near_s, last_s - (self.end_s - self.start_s))), 1.0
+        """The line within the still frames that best fits what little moves in them."""
+        proxy, length_s = self._proxy, self.end_s - self.start_s
+        reach, step = proxy.frames_in(LINE_REACH_S), proxy.frames_in(PROBE_S)
+        frames = np.arange(
+            max(self._frames.start, self.anchor.frame - reach),
+            min(self._frames.stop, self.anchor.frame + reach),
+            step,
         )
+        if self._line is None:
+            maps = proxy.maps(frames.tolist())
+            matrix = agreement(np.array(list(self._samples.values())), maps, self._uncovered * activity(maps))
+            first_s = self._frames.start / proxy.fps
+            last_s = max(first_s, self._frames.stop / proxy.fps - length_s)
+            starts_s = (frames / proxy.fps - (self.anchor.picture.time_s - self.start_s)).clip(
+                first_s, last_s
+            )
+            reference_s = starts_s[:, None] + np.array(list(self._samples)) - self.start_s
+            columns = (
+                np.rint((reference_s * proxy.fps - frames[0]) / step).astype(int).clip(0, len(frames) - 1)
+            )
+            best = matrix[np.arange(len(matrix)), columns].sum(axis=1).argmax()
+            self._line = Line.through(self.start_s, float(starts_s[best]), 1.0)
+        return self._line
 
     def copy(self) -> Copy:
         copy = Copy.along(self.reference, self.line, self.start_s, self.end_s, self.placement, self.score)
@@ -232,18 +253,27 @@ class StillTrack:
         return 0, Ending.MOVED if has_outlasted else Ending.OPEN
 
     def _is_same(self, picture: Picture) -> bool:
+        """Whether the picture is the still. If so, it is taken into account."""
         query = self._map(picture, self.placement)
-        if largest_difference(query, self._own, self._visible) <= STILL_DIFFERENCE:
-            return True
-        # The picture may have been filmed by hand.
-        correction, correlation = align_from_afar(self._own, query, self._visible)
-        moved = self.placement @ correction
-        if correlation < OTHER_SCENE_AGREEMENT or not is_plausible(moved):
-            return False
-        visible = self._visible * visible_mask(moved, self._proxy.size_px)
-        same = largest_difference(self._map(picture, moved), self._own, visible) <= COPY_DIFFERENCE
-        self.placement = moved if same else self.placement
-        return same
+        if largest_difference(query, self._own, self._visible) > STILL_DIFFERENCE:
+            # The picture may have been filmed by hand.
+            correction, correlation = align_from_afar(self._own, query, self._visible)
+            moved = self.placement @ correction
+            if correlation < OTHER_SCENE_AGREEMENT or not is_plausible(moved):
+                return False
+            query, visible = self._map(picture, moved), visible_mask(moved, self._proxy.size_px)
+            models = ((self._own, self._visible), (self._model, self._uncovered))
+            if all(
+                largest_difference(query, model, visible * seen) > COPY_DIFFERENCE for model, seen in models
+            ):
+                return False
+            self.placement = moved
+        if len(self._samples) < MOST_SAMPLES and all(
+            abs(picture.time_s - t) >= PROBE_S for t in self._samples
+        ):
+            self._samples[picture.time_s] = query
+        self._line = None
+        return True
 
     @cached_property
     def _is_whole_shot(self) -> bool:

@@ -10,7 +10,7 @@ import numpy as np
 from ccdd.arrays import F64, Bool
 from ccdd.matching import line as lines
 from ccdd.matching.alignment import align, align_from_afar
-from ccdd.matching.anchor import CERTAIN_CORRELATION, Anchor
+from ccdd.matching.anchor import CERTAIN_CORRELATION, GOOD_AGREEMENT, Anchor
 from ccdd.matching.comparison import Trust
 from ccdd.matching.events import Copy
 from ccdd.matching.evidence import Evidence, shortest_copy_s
@@ -18,7 +18,6 @@ from ccdd.matching.line import Line
 from ccdd.matching.opening import following_gains, open_window, would_move
 from ccdd.matching.placement import is_plausible, nestedness
 from ccdd.matching.rewinding import STEP_S, Rewinder, pictures_after, pictures_before
-from ccdd.matching.screening import STRONG_AGREEMENT
 from ccdd.matching.stretch import REACH_S, Laid, Stretch
 from ccdd.video.picture import Picture
 
@@ -34,7 +33,7 @@ MIN_CONTINUED_CHANGE = 0.4
 KEYFRAME_WORTH_S = 0.3
 CHALLENGE_EVERY_S = 4.5
 GLANCE_S = 0.62
-UNGLANCED_AGREEMENT = 0.95
+UNGLANCED_AGREEMENT = 0.92
 
 
 @dataclass(slots=True)
@@ -276,12 +275,14 @@ class Track:
 
 def passes_a_glance(anchor: Anchor, rewinder: Rewinder, now_s: float) -> bool:
     """The frames just after a keyframe are the cheapest to decode, and enough to refute most look-alikes."""
-    if anchor.agreement >= UNGLANCED_AGREEMENT:
+    if anchor.moving_agreement >= UNGLANCED_AGREEMENT:
         return True
     glance = Track(anchor, rewinder, min(now_s, anchor.picture.time_s + GLANCE_S), back_s=0)
+    if anchor.moving_agreement < GOOD_AGREEMENT and not anchor.lines_up:
+        # Where part of the picture disagrees, only its change tells an overlay from another take.
+        return glance.evidence.shares_change()
     # A copy may end just after its only keyframe.
-    ends_at_once = glance.end_s - glance.start_s < GLANCE_S * 2 / 3 and anchor.agreement >= STRONG_AGREEMENT
-    return ends_at_once or glance.evidence.is_encouraging()
+    return glance.end_s - glance.start_s < GLANCE_S * 2 / 3 or glance.evidence.is_encouraging()
 
 
 def _best_count(credit_k: F64) -> int:

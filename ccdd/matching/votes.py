@@ -12,7 +12,10 @@ from ccdd.index.segments import MARK_BITS, Segment
 from ccdd.kernels import NEAR_BLOCK, count_bits, kernel, lowest_bit, near_codes
 from ccdd.matching.stages import Stages
 
-MAX_DISTANCE = 9
+MAX_DISTANCE = 10
+# Voting reads the whole index, so it uses only each point's nearest words and the nearer codes.
+VOTING_WORDS = 2
+VOTING_DISTANCE = 8
 DISTANCE_SIGMA = 6.0
 # Agreement of the phrase's second word is a weight: demanding it loses damaged copies.
 OTHER_PHRASE_WEIGHT = 0.5
@@ -28,7 +31,10 @@ class Ballot:
     mark_n: U8
     weight_n: F32
     """idf², damped where the word comes in a burst."""
+    voting: I64
+    """Which look-ups vote."""
     max_distance: int
+    voting_distance: int
     kernel_d2: F32
     """A match's weight by Hamming distance, and by whether the phrase words differ."""
     by_curl: bool
@@ -50,7 +56,9 @@ class Ballot:
             code_n=signature.code_nk.ravel()[order],
             mark_n=signature.mark_n[points],
             weight_n=(idf_w[words] ** 2 / np.sqrt(burst)).astype(np.float32),
+            voting=np.flatnonzero(order % signature.word_nk.shape[1] < VOTING_WORDS),
             max_distance=MAX_DISTANCE if stages.hamming else CODE_BITS,
+            voting_distance=VOTING_DISTANCE if stages.hamming else CODE_BITS,
             kernel_d2=np.outer(by_distance, [1, OTHER_PHRASE_WEIGHT if stages.phrases else 1]).astype(
                 np.float32
             ),
@@ -64,8 +72,8 @@ class Ballot:
         """
         votes_f2 = np.zeros((len(segment.inverse_norm_f), 2), np.float32)
         _vote(
-            self.word_n, self.code_n, self.mark_n, self.weight_n, self.max_distance, self.kernel_d2,
-            segment.starts_w, segment.code_n, segment.tag_n, votes_f2,
+            self.voting, self.word_n, self.code_n, self.mark_n, self.weight_n, self.voting_distance,
+            self.kernel_d2, segment.starts_w, segment.code_n, segment.tag_n, votes_f2,
         )  # fmt: skip
         combine = np.maximum if self.by_curl else np.add
         return combine(votes_f2[:, 0], votes_f2[:, 1]) * segment.inverse_norm_f
@@ -92,11 +100,11 @@ class Ballot:
 
 @kernel
 def _vote(
-    word_n: I64, code_n: U32, mark_n: U8, weight_n: F32, max_distance: int, kernel_d2: F32,
+    voting: I64, word_n: I64, code_n: U32, mark_n: U8, weight_n: F32, max_distance: int, kernel_d2: F32,
     starts_w: U32, posted_code: U32, posted_tag: U32, votes_f2: F32,
 ) -> None:  # fmt: skip
     near = np.empty(len(posted_code) // len(starts_w) + 1024, np.int64)
-    for i in range(len(word_n)):
+    for i in voting:
         start, end = _list_bounds(starts_w, word_n[i], len(posted_code))
         if end - start > len(near):
             near = np.empty(end - start, np.int64)

@@ -25,6 +25,7 @@ class Tape:
         self._incoming = packets
         self._decoder = Decoder(source)
         self._packets: list[Packet] = []
+        self._size_bytes = 0
         self._keys: list[Packet] = []
         self._decoded: dict[int, Picture | None] = {}
         self._ended = False
@@ -57,6 +58,7 @@ class Tape:
         if packet.is_key or not self._packets:
             self._keys.append(packet)
         self._packets.append(packet)
+        self._size_bytes += packet.size_bytes
         if packet.number % _TRIM_EVERY_PACKETS == 0:
             self._trim()
 
@@ -157,13 +159,12 @@ class Tape:
 
     def _trim(self) -> None:
         oldest_s = self._packets[-1].time_s - HISTORY_S
-        excess_bytes = sum(packet.size_bytes for packet in self._packets) - HISTORY_BYTES
         count = 0
         # The planner's choice may lie some packets back, however slow or large they are.
         for packet in self._packets[: -2 * _TRIM_EVERY_PACKETS]:
-            if packet.time_s >= oldest_s and excess_bytes <= 0:
+            if packet.time_s >= oldest_s and self._size_bytes <= HISTORY_BYTES:
                 break
-            excess_bytes -= packet.size_bytes
+            self._size_bytes -= packet.size_bytes
             self._decoded.pop(packet.number, None)
             count += 1
         del self._packets[:count]

@@ -20,7 +20,19 @@ FPS = 25
 KEYFRAMES_PER_HOUR = 3600
 KEYFRAMES_PER_SHOT = 4
 CHUNK_POOL = 200
-WORDS = "LIVE NEWS TONIGHT BREAKING WEATHER SPORT MARKETS EXCLUSIVE 24 REPORT CHANNEL".split()
+WORDS = [
+    "LIVE",
+    "NEWS",
+    "TONIGHT",
+    "BREAKING",
+    "WEATHER",
+    "SPORT",
+    "MARKETS",
+    "EXCLUSIVE",
+    "24",
+    "REPORT",
+    "CHANNEL",
+]
 
 
 class Distractors:
@@ -43,7 +55,9 @@ class Distractors:
         for position in range(KEYFRAMES_PER_HOUR):
             renewed = slice(None) if position % KEYFRAMES_PER_SHOT == 0 else position % 4
             picks[renewed] = rng.integers(len(self._quarters[0]), size=4)[renewed]
-            keyframes.append(np.concatenate([pool[pick] for pool, pick in zip(self._quarters, picks, strict=True)]))
+            keyframes.append(
+                np.concatenate([pool[pick] for pool, pick in zip(self._quarters, picks, strict=True)])
+            )
         counts = [len(points) for points in keyframes]
         points = np.concatenate(keyframes)
         for _ in range(4):
@@ -56,7 +70,9 @@ class Distractors:
         frames = 3600 * FPS
         chunks = [self._chunks[pick] for pick in rng.integers(CHUNK_POOL, size=frames // FRAMES_PER_CHUNK)]
         name = f"synthetic-{number:04}"
-        return Entry(Reference(name, name, name, 3600.0, SIZE_PX, len(keyframes), FPS, frames), keyframes, chunks)
+        return Entry(
+            Reference(name, name, name, 3600.0, SIZE_PX, len(keyframes), FPS, frames), keyframes, chunks
+        )
 
 
 def _corners(rng):

@@ -32,7 +32,10 @@ def main():
         keyframes += len(entry.keyframes)
         if hour in args.hours:
             megabytes = (args.index / "data.mdb").stat().st_size / 1e6
-            print(f"{hour} h: {keyframes} keyframes, {megabytes:.0f} MB, {time.monotonic() - began_s:.0f} s", flush=True)
+            print(
+                f"{hour} h: {keyframes} keyframes, {megabytes:.0f} MB, {time.monotonic() - began_s:.0f} s",
+                flush=True,
+            )
             if hour < max(args.hours):
                 shutil.copytree(args.index, f"{args.index}-{hour}h")
 

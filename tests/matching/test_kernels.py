@@ -15,7 +15,7 @@ from ccdd.matching.hough import Hough, Vote
 from ccdd.matching.maps import query_map, visible_mask
 from ccdd.matching.proposer import mutual_nearest
 from ccdd.matching.stages import ALL_STAGES, Stages
-from ccdd.matching.votes import Ballot
+from ccdd.matching.votes import MAX_DISTANCE, VOTING_DISTANCE, Ballot
 
 SEEDS = range(5)
 WORDS = 6
@@ -29,7 +29,7 @@ def random_points(rng, count):
     return points
 
 
-def ballot_and_weights(rng, points):
+def ballot_and_weights(rng, points, max_distance):
     """A random query's ballot, and the weight of each of its look-ups against each point."""
     query = random_points(rng, 40)
     signature = Signature(
@@ -38,7 +38,7 @@ def ballot_and_weights(rng, points):
     ballot = Ballot.of(signature, np.ones(WORDS, np.float32), ALL_STAGES)
     distance = np.bitwise_count(ballot.code_n[:, None] ^ points["code"])
     other_phrase = ballot.mark_n[:, None] // 2 != points["mark"] // 2
-    matching = (ballot.word_n[:, None] == points["word"]) & (distance <= ballot.max_distance)
+    matching = (ballot.word_n[:, None] == points["word"]) & (distance <= max_distance)
     return ballot, matching * ballot.weight_n[:, None] * ballot.kernel_d2[distance, other_phrase.astype(int)]
 
 
@@ -51,7 +51,7 @@ def test_votes_match_numpy(seed):
     segment = Segment.of_reference(
         0, [Keyframe(0.0, points) for points in frames], np.ones(WORDS, np.float32)
     )
-    ballot, weights = ballot_and_weights(rng, np.concatenate(frames))
+    ballot, weights = ballot_and_weights(rng, np.concatenate(frames), VOTING_DISTANCE)
     best_per_frame = weights.reshape(len(weights), 60, 30).max(axis=2)
     by_curl = [best_per_frame[ballot.mark_n % 2 == sign].sum(axis=0) for sign in (0, 1)]
     expected = np.maximum(*by_curl) * segment.inverse_norm_f
@@ -63,7 +63,7 @@ def test_votes_match_numpy(seed):
 def test_matches_give_each_reference_point_its_best_look_up(seed):
     rng = np.random.default_rng(seed)
     points = random_points(rng, 50)
-    ballot, weights = ballot_and_weights(rng, points)
+    ballot, weights = ballot_and_weights(rng, points, MAX_DISTANCE)
     _, reference_m, weight_m = ballot.matches(points)
     assert reference_m.tolist() == np.flatnonzero(weights.any(axis=0)).tolist()
     np.testing.assert_allclose(weight_m, weights.max(axis=0)[reference_m], rtol=1e-5)
