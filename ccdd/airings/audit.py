@@ -13,7 +13,7 @@ from ccdd.airings.run import Run
 from ccdd.airings.spans import Span
 from ccdd.matching.events import Copy
 from ccdd.matching.maps import Proxy
-from ccdd.matching.rewinding import Rewinder
+from ccdd.matching.rewinding import Recording
 from ccdd.video.picture import Picture
 
 # Beyond a fault, this much sure and detailed picture shows that the airing went on.
@@ -39,7 +39,7 @@ def audit_span(run: Run) -> Span:
     return min(start_s, run.first.query_start) - LINE_DOUBT_S, max(end_s, run.last.query_end) + LINE_DOUBT_S
 
 
-def audit(run: Run, proxy: Proxy, rewinder: Rewinder) -> None:
+def audit(run: Run, proxy: Proxy, rewinder: Recording) -> None:
     """Give the run its exact ends and its flaws, if all of its frames are still within reach."""
     start_s, end_s = audit_span(run)
     borders_s = [start_s, *(piece.query_start for piece in list(run.pieces.values())[1:]), end_s]
@@ -68,7 +68,7 @@ def audit(run: Run, proxy: Proxy, rewinder: Rewinder) -> None:
     run.flaws = _flaws(frames)
 
 
-def dropout_flaws(proxy: Proxy, before: Copy, after: Copy, rewinder: Rewinder) -> list[Flaw]:
+def dropout_flaws(proxy: Proxy, before: Copy, after: Copy, rewinder: Recording) -> list[Flaw]:
     """What lies between two pieces."""
     if after.query_start <= before.query_end:
         return []

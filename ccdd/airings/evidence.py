@@ -7,7 +7,7 @@ from ccdd.airings.pieces import line_of
 from ccdd.index.proxies import FRAMES_PER_CHUNK
 from ccdd.matching.events import Copy
 from ccdd.matching.maps import Proxy
-from ccdd.matching.rewinding import Rewinder
+from ccdd.matching.rewinding import Recording
 from ccdd.matching.searcher import Searcher
 
 CHOICE_S = 1.5
@@ -15,7 +15,7 @@ OUTLINE_BGR = (60, 220, 60)
 JPEG_QUALITY = 80
 
 
-def evidence_jpeg(piece: Copy, proxy: Proxy, searcher: Searcher, rewinder: Rewinder) -> bytes | None:
+def evidence_jpeg(piece: Copy, proxy: Proxy, searcher: Searcher, rewinder: Recording) -> bytes | None:
     """From the last frames of a piece that has just been proved, which are decoded already."""
     pictures = rewinder.between(max(piece.query_start, piece.query_end - CHOICE_S), piece.query_end - 0.01)
     if not pictures:

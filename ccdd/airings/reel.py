@@ -2,12 +2,12 @@
 
 from ccdd.airings import spans
 from ccdd.airings.spans import Span
-from ccdd.matching.rewinding import Rewinder
+from ccdd.matching.rewinding import Recording
 from ccdd.video.picture import Picture, halve
 
 
 class Reel:
-    def __init__(self, rewinder: Rewinder) -> None:
+    def __init__(self, rewinder: Recording) -> None:
         self._rewinder = rewinder
         self._held: list[Span] = []
         self._pictures: list[Picture] = []

@@ -21,7 +21,7 @@ from ccdd.errors import UnknownReferenceError
 from ccdd.index.catalogue import Reference
 from ccdd.matching.events import Copy, CopyEvent
 from ccdd.matching.maps import Proxy, ProxyCache
-from ccdd.matching.rewinding import Rewinder
+from ccdd.matching.rewinding import Recording
 from ccdd.matching.searcher import Searcher
 
 # The detector may need this long to prove the piece after a dropout.
@@ -48,7 +48,7 @@ class Tracker:
         self,
         searcher: Searcher,
         find_reference: FindReference,
-        rewinder: Rewinder,
+        rewinder: Recording,
         read_clock: ReadClock,
         numbers: Iterator[int],
     ) -> None:

@@ -6,7 +6,7 @@ from ccdd.airings import spans
 from ccdd.airings.pairing import pair
 from ccdd.airings.run import Run
 from ccdd.matching.maps import Proxy, ProxyCache, blur, visible_mask
-from ccdd.matching.rewinding import Rewinder
+from ccdd.matching.rewinding import Recording
 
 SIGMA_PX = 1.5
 # A local mean square of maps that two encodes of the same picture do not reach.
@@ -17,7 +17,7 @@ DECISIVE_RATIO = 3.0
 SAME_CORNER = 0.03
 
 
-def aired_version(first: Run, second: Run, proxies: ProxyCache, rewinder: Rewinder) -> Run | None:
+def aired_version(first: Run, second: Run, proxies: ProxyCache, rewinder: Recording) -> Run | None:
     """The one that the feed shows, or None if the pictures cannot tell."""
     first_proxy, second_proxy = Proxy(proxies, first.reference), Proxy(proxies, second.reference)
     apart = np.abs(np.subtract(first.last.placement, second.last.placement)).max()

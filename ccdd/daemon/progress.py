@@ -64,3 +64,6 @@ class ReportingRewinder:
     def between(self, start_s: float, end_s: float) -> Sequence["Picture"]:
         self.progress.carry_on()
         return self.rewinder.between(start_s, end_s)
+
+    def glimpse(self, picture: "Picture") -> Sequence["Picture"]:
+        return self.rewinder.glimpse(picture)

@@ -146,10 +146,10 @@ class Prover:
         if not anchor.at_edge and stands_still(anchor):
             return self._open_still(anchor)
         now_s = keyframe.time_s if keyframe else math.inf
-        if not passes_a_glance(anchor, self._rewinder, now_s):
+        if not passes_a_glance(anchor, self._rewinder):
             self._screen.note_refuted(anchor)
             return None
-        track = Track(anchor, self._rewinder, now_s)
+        track = Track.around(anchor, self._rewinder, now_s)
         track.extend_back(while_unrefuted=True)
         return track
 

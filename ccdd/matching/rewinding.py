@@ -11,9 +11,14 @@ STEP_S = 1.6
 LONGEST_HOLD_S = 30.0
 
 
-class Rewinder(Protocol):
+class Recording(Protocol):
     def between(self, start_s: float, end_s: float) -> Sequence[Picture]:
         """Every picture that begins in [start_s, end_s) and is still within reach, in order."""
+
+
+class Rewinder(Recording, Protocol):
+    def glimpse(self, picture: Picture) -> Sequence[Picture]:
+        """Pictures from the next half second or so, in order. Those that are dear to get may be left out."""
 
 
 def pictures_after(

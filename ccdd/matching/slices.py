@@ -8,7 +8,8 @@ from ccdd.matching.events import Copy
 from ccdd.matching.placement import from_corners, same_place
 from ccdd.video.source import Packet
 
-SHORTEST_SLICE_S = 120.0
+# Each slice reads the file from its start and proves its seam again, which short ones would not repay.
+SHORTEST_SLICE_S = 240.0
 # A copy across a seam is whole in one slice, or at least this long in both.
 OVERLAP_S = 8.0
 SAME_LINE_S = 0.5

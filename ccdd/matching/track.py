@@ -11,7 +11,7 @@ from ccdd.arrays import F64, Bool
 from ccdd.matching import line as lines
 from ccdd.matching.alignment import align, align_from_afar
 from ccdd.matching.anchor import CERTAIN_CORRELATION, GOOD_AGREEMENT, Anchor
-from ccdd.matching.comparison import Trust
+from ccdd.matching.comparison import CHANGE_LAG_S, Trust
 from ccdd.matching.events import Copy
 from ccdd.matching.evidence import Evidence, shortest_copy_s
 from ccdd.matching.line import Line
@@ -32,7 +32,6 @@ MIN_CONTINUED_CHANGE = 0.4
 # A keyframe teaches the trust as much as this length of frames would.
 KEYFRAME_WORTH_S = 0.3
 CHALLENGE_EVERY_S = 4.5
-GLANCE_S = 0.62
 UNGLANCED_AGREEMENT = 0.92
 
 
@@ -64,8 +63,10 @@ class End:
 
 
 class Track:
-    def __init__(self, anchor: Anchor, rewinder: Rewinder, now_s: float, back_s: float = OPENING_S) -> None:
-        """Compare the frames around the anchor, up to and including the one at `now_s`."""
+    def __init__(
+        self, anchor: Anchor, rewinder: Rewinder, before: Sequence[Picture], after: Sequence[Picture]
+    ) -> None:
+        """Compare the pictures on either side of the anchor, each given nearest first."""
         self.anchor = anchor
         self.reference = anchor.proxy.reference
         self.evidence = Evidence()
@@ -74,12 +75,7 @@ class Track:
         self._proxy = anchor.proxy
         self._rewinder = rewinder
         self._head = head = End(anchor.picture, anchor.placement, anchor.trust, anchor.agreement)
-        before = pictures_before(rewinder, anchor.picture, back_s) if back_s else []
-        pictures = [
-            *before[::-1],
-            anchor.picture,
-            *pictures_after(rewinder, anchor.picture, now_s, OPENING_S),
-        ]
+        pictures = [*before[::-1], anchor.picture, *after]
         opening = open_window(anchor, pictures, head.floor)
         stretch, self.line, self._shaky = opening.stretch, opening.line, opening.shaky
         self._rows = stretch.rows[:0]
@@ -100,6 +96,11 @@ class Track:
             other_k[: part.start].all()
         )
         head.closed = pictures[-1].end_s - self.end_s >= LONGEST_GAP_S and bool(other_k[part.stop :].all())
+
+    @classmethod
+    def around(cls, anchor: Anchor, rewinder: Rewinder, now_s: float) -> "Track":
+        before = pictures_before(rewinder, anchor.picture, OPENING_S)
+        return cls(anchor, rewinder, before, pictures_after(rewinder, anchor.picture, now_s, OPENING_S))
 
     @property
     def start_s(self) -> float:
@@ -273,16 +274,16 @@ class Track:
         return (reference_s >= -0.01) & (reference_s <= self.reference.seconds + 0.01)
 
 
-def passes_a_glance(anchor: Anchor, rewinder: Rewinder, now_s: float) -> bool:
+def passes_a_glance(anchor: Anchor, rewinder: Rewinder) -> bool:
     """The frames just after a keyframe are the cheapest to decode, and enough to refute most look-alikes."""
     if anchor.moving_agreement >= UNGLANCED_AGREEMENT:
         return True
-    glance = Track(anchor, rewinder, min(now_s, anchor.picture.time_s + GLANCE_S), back_s=0)
+    glance = Track(anchor, rewinder, [], rewinder.glimpse(anchor.picture))
     if anchor.moving_agreement < GOOD_AGREEMENT and not anchor.lines_up:
         # Where part of the picture disagrees, only its change tells an overlay from another take.
         return glance.evidence.shares_change()
     # A copy may end just after its only keyframe.
-    return glance.end_s - glance.start_s < GLANCE_S * 2 / 3 or glance.evidence.is_encouraging()
+    return glance.end_s - glance.start_s < CHANGE_LAG_S or glance.evidence.is_encouraging()
 
 
 def _best_count(credit_k: F64) -> int:

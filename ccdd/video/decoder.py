@@ -1,5 +1,6 @@
 """Packets to pictures. A damaged packet costs its own frame and is counted."""
 
+import re
 from collections.abc import Iterator
 
 import av
@@ -15,6 +16,9 @@ MOST_THREADS = 16
 _LUMA_FIRST = {"yuv420p", "yuvj420p", "yuv422p", "yuvj422p", "yuv444p", "yuvj444p", "nv12", "gray"}
 # No decoder holds back more frames than this; older packets will never be answered.
 _LONGEST_DELAY = 64
+
+# After a start code or an MP4 count and length: the header of a picture parameter set, and its first byte.
+_FIRST_PICTURE_PARAMETERS = re.compile(rb"(?:\0\0\x01|\x01\0.)[\x28\x48\x68](.)", re.DOTALL)
 
 Frame = tuple[Packet, av.VideoFrame]
 
@@ -32,13 +36,14 @@ class Decoder:
         self._waiting: dict[int, Packet] = {}
         self._pixel_aspect = float(source.stream.sample_aspect_ratio or 1)
         self._seen_key = False
+        self.skips_all_b_frames = context.name == "h264" and _has_one_reference(context.extradata or b"")
         self.may_split_fields = context.field_order > 1
 
     def skip_unreferenced(self, skip: bool) -> None:
         """Leave out the frames that no other frame needs."""
         # Frames that are timed by counting must all be counted, and dav1d keeps the first setting it gets.
         skip = skip and not self._source.stamps_follow_decoding and self._context.name != "libdav1d"
-        self._context.skip_frame = "NONREF" if skip else "DEFAULT"
+        self._context.skip_frame = "DEFAULT" if not skip else "BIDIR" if self.skips_all_b_frames else "NONREF"
 
     def decode(self, packet: Packet) -> list[Frame]:
         """The frames that this packet releases, in showing order."""
@@ -84,6 +89,13 @@ def all_pictures(source: Source, threads: int = 1) -> Iterator[Picture]:
     for packet in source.packets():
         yield from (decoder.picture(*frame) for frame in decoder.decode(packet))
     yield from (decoder.picture(*frame) for frame in decoder.drain())
+
+
+def _has_one_reference(extradata: bytes) -> bool:
+    """Whether an H.264 stream's P frames lean only on the one before, and so need no B frame."""
+    parameters = _FIRST_PICTURE_PARAMETERS.search(extradata)
+    # Its first bits are both ids as 0, two flags, one slice group, and one reference: 11..11
+    return parameters is not None and parameters[1][0] & 0b1100_1100 == 0b1100_1100
 
 
 def _luma(frame: av.VideoFrame) -> U8:

@@ -13,6 +13,9 @@ HISTORY_S = 40.0
 HISTORY_BYTES = 512 << 20
 # A longer group of pictures is decoded in full, so that its start can be let go.
 LONGEST_REWOUND_GOP_S = 15.0
+# The frames that sampling passes this soon after a keyframe are kept for a glimpse.
+GLIMPSE_S = 0.66
+LATEST_STAND_IN_S = 0.5
 _TRIM_EVERY_PACKETS = 32
 
 
@@ -28,6 +31,9 @@ class Tape:
         self._size_bytes = 0
         self._keys: list[Packet] = []
         self._decoded: dict[int, Picture | None] = {}
+        self._passed: list[Frame] = []
+        self._glimpse_from_s = -math.inf
+        self._sampled_s = -math.inf
         self._ended = False
         self._keys_decode_alone = True
         # The decoder's present run: where it began, whether it skips, and how far it has come.
@@ -54,6 +60,20 @@ class Tape:
                 self._decode(packet, dense=True)
         return [picture for packet in wanted if (picture := self._decoded.get(packet.number))]
 
+    def glimpse(self, picture: Picture) -> list[Picture]:
+        """Some of the pictures just after this one: those that cost least, or were decoded anyway."""
+        soon = [packet for packet in self._packets if 0 < packet.time_s - picture.time_s <= GLIMPSE_S]
+        late = [packet for packet in soon if packet.time_s - picture.time_s > GLIMPSE_S * 2 / 3]
+        at_hand = {packet.number for packet, _ in self._passed} | self._decoded.keys()
+        if late and not any(packet.number in at_hand for packet in late):
+            self._passed, self._glimpse_from_s = [], picture.time_s
+            self._reach(min(late, key=lambda packet: packet.time_s))
+        for packet, frame in self._passed:
+            if packet in soon and not self._decoded.get(packet.number):
+                self._decoded[packet.number] = self._decoder.picture(packet, frame)
+        found = filter(None, (self._decoded.get(packet.number) for packet in soon))
+        return sorted(found, key=lambda picture: picture.time_s)
+
     def _append(self, packet: Packet) -> None:
         if packet.is_key or not self._packets:
             self._keys.append(packet)
@@ -63,10 +83,24 @@ class Tape:
             self._trim()
 
     def _sample(self, packet: Packet) -> Picture | None:
+        self._passed, self._glimpse_from_s, self._sampled_s = [], self._sampled_s, packet.time_s
         if picture := self._decoded.get(packet.number):
             return picture
         if packet.is_key and self._keys_decode_alone and (picture := self._decode_alone(packet)):
             return picture
+        picture = self._reach(packet)
+        if self._decoder.skips_all_b_frames and (
+            not picture or picture.time_s > packet.time_s + LATEST_STAND_IN_S
+        ):
+            self._decoder.skips_all_b_frames, self._run_from = False, None
+            picture = self._reach(packet)
+            # Unless the packets had merely run out, the stream has too few other frames to skip them again.
+            self._decoder.skips_all_b_frames = (
+                self._packets[-1].time_s < packet.time_s + 1.5 * LATEST_STAND_IN_S
+            )
+        return picture
+
+    def _reach(self, packet: Packet) -> Picture | None:
         key = self._key_before(packet)
         in_rewound_gop = self._run_is_dense and self._can_run_on(packet)
         endless_gop = key is None or packet.time_s - key.time_s > LONGEST_REWOUND_GOP_S
@@ -135,6 +169,11 @@ class Tape:
                 reached = found is None and packet.time_s >= wanted.time_s
                 if (dense or reached) and not self._decoded.get(packet.number):
                     self._decoded[packet.number] = self._decoder.picture(packet, frame)
+                elif (
+                    not dense
+                    and 0 < packet.time_s - self._glimpse_from_s <= GLIMPSE_S + LATEST_STAND_IN_S / 2
+                ):
+                    self._passed.append((packet, frame))
                 if reached:
                     found = self._decoded[packet.number]
         if dense and (found or self._ended):
