@@ -14,13 +14,13 @@ from ccdd import terminal
 from ccdd.errors import CcddError
 from ccdd.paths import expand
 from ccdd.terminal import JobsOption, JsonOption, clock
-from ccdd.workers import core_count, use_one_thread_per_library
+from ccdd.workers import core_count, tune_process
 
 if TYPE_CHECKING:
     from ccdd.matching.scan import Scan
 
 app = terminal.new_app("Find copies of reference videos in files and live feeds.")
-app.callback()(use_one_thread_per_library)
+app.callback()(tune_process)
 
 IndexArgument = Annotated[Path, typer.Argument(help="An index made by `ccdd-index add`.")]
 StateOption = Annotated[

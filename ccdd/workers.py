@@ -1,5 +1,7 @@
 """One job per file, on a pool of processes in which a crash fails only its own job."""
 
+import atexit
+import gc
 import multiprocessing
 import os
 import signal
@@ -19,6 +21,13 @@ def use_one_thread_per_library() -> None:
     """Work is shared out by process; library threads would only burn CPU. Call before importing NumPy."""
     for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
         os.environ[name] = "1"
+
+
+def tune_process() -> None:
+    """For processes of ccdd's own. Numba loads many lasting objects, which are not worth collecting."""
+    use_one_thread_per_library()
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
 
 
 def core_count() -> int:
@@ -67,5 +76,5 @@ def _new_pool() -> ProcessPoolExecutor:
 
 
 def _start_worker() -> None:
-    use_one_thread_per_library()
+    tune_process()
     signal.signal(signal.SIGINT, signal.SIG_DFL)

@@ -11,12 +11,12 @@ from ccdd import terminal
 from ccdd.errors import UnreadableVideoError, VocabularyError
 from ccdd.paths import files_in
 from ccdd.terminal import JobsOption, JsonOption, clock, printable
-from ccdd.workers import core_count, use_one_thread_per_library
+from ccdd.workers import core_count, tune_process
 from index_tools.arguments import IndexArgument, counted, output_file
 from index_tools.evaluation import cli as evaluation
 
 app = terminal.new_app("Build, maintain and evaluate ccdd's indexes of reference videos.")
-app.callback()(use_one_thread_per_library)
+app.callback()(tune_process)
 app.add_typer(evaluation.app, name="evaluate", cls=evaluation.CopiesByDefault)
 
 

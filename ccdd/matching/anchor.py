@@ -22,6 +22,7 @@ WALK_S, LONGEST_WALK_S, WALK_STEP_S = 1.0, 8.0, 0.16
 # In a pan or a scroll, many moments fit equally well, each shifted. The least shifted is likeliest.
 NESTEDNESS_BONUS = 0.5
 REWARP_SHIFT = 0.035
+SAME_VIEW_SHIFT = 0.07
 # A walk that has lost this much correlation is going the wrong way.
 WALK_LOSS = 0.12
 SWEEP_S, SWEEP_STEP_S, SWEEP_LEG_S = 12.0, 0.12, 2.0
@@ -63,8 +64,8 @@ class Anchor:
         """Whether another candidate of the same keyframe could only lead here, or somewhere worse."""
         if candidate.reference != self.reference or not same_place(candidate.placement, self.placement):
             return False
-        swept = abs(candidate.reference_s - self.reference_s) < SWEEP_S / 2
-        same_view = corner_shift(candidate.placement, self.placement) < REWARP_SHIFT
+        swept = abs(candidate.reference_s - self.reference_s) < SWEEP_S * 3 / 4
+        same_view = corner_shift(candidate.placement, self.placement) < SAME_VIEW_SHIFT
         return self.moving_agreement >= GOOD_AGREEMENT or (swept and same_view)
 
     def beats(self, frame: int, placement: F64) -> bool:
