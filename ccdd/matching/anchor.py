@@ -9,7 +9,15 @@ from ccdd.index.catalogue import Reference
 from ccdd.matching.alignment import IDENTITY, align, align_from_afar
 from ccdd.matching.comparison import Trust, activity, agreement
 from ccdd.matching.maps import Proxy, query_map, visible_mask
-from ccdd.matching.placement import corner_shift, is_plausible, nestedness, same_place, visible_share
+from ccdd.matching.placement import (
+    corner_shift,
+    filling_placement,
+    is_mirrored,
+    is_plausible,
+    nestedness,
+    same_place,
+    visible_share,
+)
 from ccdd.matching.proposer import Candidate
 from ccdd.video.picture import Picture
 
@@ -23,6 +31,7 @@ WALK_S, LONGEST_WALK_S, WALK_STEP_S = 1.0, 8.0, 0.16
 NESTEDNESS_BONUS = 0.5
 REWARP_SHIFT = 0.035
 SAME_VIEW_SHIFT = 0.07
+NEARLY_FILLING_SHIFT = 0.35
 # A walk that has lost this much correlation is going the wrong way.
 WALK_LOSS = 0.12
 SWEEP_S, SWEEP_STEP_S, SWEEP_LEG_S = 12.0, 0.12, 2.0
@@ -111,8 +120,17 @@ class _Fit:
 def find_anchor(proxy: Proxy, picture: Picture, candidate: Candidate) -> Anchor | None:
     if visible_share(candidate.placement) < MIN_VISIBLE_SHARE:
         return None
-    fit = _fit(proxy, picture, proxy.frame_at(candidate.reference_s), candidate.placement, None)
-    fit = fit and _walk(proxy, picture, fit, WALK_S, WALK_STEP_S)
+    # Points on a moving object give that object's placement. Most copies simply fill the picture.
+    filling = filling_placement(
+        proxy.size_px, picture.grey.shape[::-1], mirrored=is_mirrored(candidate.placement)
+    )
+    nearly_fills = REWARP_SHIFT < corner_shift(candidate.placement, filling) < NEARLY_FILLING_SHIFT
+    starts = (
+        _fit(proxy, picture, proxy.frame_at(candidate.reference_s), placement, None)
+        for placement in [candidate.placement, filling][: 1 + nearly_fills]
+    )
+    walked = (_walk(proxy, picture, start, WALK_S, WALK_STEP_S) for start in starts if start)
+    fit = max(walked, key=lambda fit: fit.merit, default=None)
     if fit is None or fit.correlation < MIN_CORRELATION:
         return None
     fit = _fit(proxy, picture, fit.frame, fit.placement, None) or fit

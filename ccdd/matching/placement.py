@@ -38,6 +38,13 @@ def from_corners(corners: Sequence[tuple[float, float]]) -> F64:
     return cast(F64, cv2.getPerspectiveTransform(_QUERY_OUTLINE, np.array(corners, np.float32)))
 
 
+def filling_placement(reference_px: Sequence[int], query_px: Sequence[int], *, mirrored: bool) -> F64:
+    """The reference as large as it fits, in the middle."""
+    wider = reference_px[0] / reference_px[1] * query_px[1] / query_px[0]
+    width, height = min(1.0, wider) * (-1 if mirrored else 1), min(1.0, 1 / wider)
+    return np.array([[width, 0, (1 - width) / 2], [0, height, (1 - height) / 2], [0, 0, 1]])
+
+
 def project(homography: F64, xy_n2: F64 | F32) -> F64:
     projected = xy_n2 @ homography[:, :2].T + homography[:, 2]
     return projected[:, :2] / projected[:, 2:]

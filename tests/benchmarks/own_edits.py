@@ -42,7 +42,7 @@ EDITS = {
     "double speed": Edit("[copy]setpts=PTS/2", seconds=7.5, speed=2.0),
     "triple speed": Edit("[copy]setpts=PTS/3", seconds=7.5, speed=3.0),
     "inset, 20% wide": Edit("[copy]scale=128:72[small];[a][small]overlay=480:30:shortest=1"),
-    **{f"plain, {seconds} s": Edit(seconds=seconds) for seconds in (1.4, 1.88, 2.2, 3.0)},
+    **{f"plain, {seconds} s": Edit(seconds=seconds) for seconds in (1.4, 2.0, 3.0, 4.0)},
 }
 
 
