@@ -83,9 +83,12 @@ def read_entry(path: Path, sha256: str, vocabulary: Vocabulary, threads: int = 1
             encoder.add(picture.time_s, proxy)
             if chooser.takes(picture.time_s, proxy):
                 grey = resize(picture.grey, size_px)
-                points = reference_points(grey, vocabulary, graphics.mask(grey))
-                if len(points) >= MIN_POINTS:
-                    keyframes.append(Keyframe(picture.middle_s, points))
+                shunned = graphics.mask(grey)
+                # Graphics show only now. Left in the first keyframe, they would draw all votes to it.
+                if len(keyframes) == 1:
+                    keyframes[0] = Keyframe(first.middle_s, reference_points(first.grey, vocabulary, shunned))
+                keyframes.append(Keyframe(picture.middle_s, reference_points(grey, vocabulary, shunned)))
+        keyframes = [keyframe for keyframe in keyframes if len(keyframe.points) >= MIN_POINTS]
         chunks = encoder.finish(source.end_s)
         reference = Reference(
             id=path.stem,

@@ -30,7 +30,6 @@ WALK_S, LONGEST_WALK_S, WALK_STEP_S = 1.0, 8.0, 0.16
 # In a pan or a scroll, many moments fit equally well, each shifted. The least shifted is likeliest.
 NESTEDNESS_BONUS = 0.5
 REWARP_SHIFT = 0.035
-SAME_VIEW_SHIFT = 0.07
 NEARLY_FILLING_SHIFT = 0.35
 # A walk that has lost this much correlation is going the wrong way.
 WALK_LOSS = 0.12
@@ -73,9 +72,10 @@ class Anchor:
         """Whether another candidate of the same keyframe could only lead here, or somewhere worse."""
         if candidate.reference != self.reference or not same_place(candidate.placement, self.placement):
             return False
-        swept = abs(candidate.reference_s - self.reference_s) < SWEEP_S * 3 / 4
-        same_view = corner_shift(candidate.placement, self.placement) < SAME_VIEW_SHIFT
-        return self.moving_agreement >= GOOD_AGREEMENT or (swept and same_view)
+        swept = abs(candidate.reference_s - self.reference_s) < SWEEP_S / 2
+        same_view = corner_shift(candidate.placement, self.placement) < REWARP_SHIFT
+        good = min(self.moving_agreement, self.trusted_share) >= GOOD_AGREEMENT
+        return good or (swept and same_view) or abs(candidate.reference_s - self.reference_s) < WALK_STEP_S
 
     def beats(self, frame: int, placement: F64) -> bool:
         """Whether this anchor explains its picture clearly better than another frame and placement do."""

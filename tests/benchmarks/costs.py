@@ -20,7 +20,7 @@ from pathlib import Path
 
 from ccdd.workers import use_one_thread_per_library
 
-CCDD, CCDD_INDEX = (Path(sys.executable).with_name(name) for name in ("ccdd", "ccdd-index"))
+CCDD, CCDD_INDEX = "ccdd", "ccdd-index"
 VPDQ = "import sys, vpdq; vpdq.computeHash(sys.argv[1], seconds_per_hash=1, thread_count=1)"
 DECODE = """import av, sys
 container = av.open(sys.argv[1])
