@@ -61,6 +61,13 @@ def test_a_missing_or_empty_index_is_an_error(references, tmp_path, state):
     assert state in result.stderr
 
 
+def test_an_unknown_hardware_decoder_is_an_error(index, references, monkeypatch):
+    monkeypatch.setenv("CCDD_HWACCEL", "abacus")
+    result = scan(index, references / "alpha.mp4")
+    assert result.exit_code == 2
+    assert "CCDD_HWACCEL is 'abacus'" in result.stderr
+
+
 def test_help_loads_no_heavy_library():
     code = (
         "import sys, ccdd.cli, index_tools.cli; print({'numpy', 'av', 'fastapi', 'rich'} & set(sys.modules))"

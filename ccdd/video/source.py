@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -10,13 +11,15 @@ from typing import Self, cast
 from urllib.parse import urlsplit
 
 import av
+from av.codec.hwaccel import HWAccel, hwdevices_available
 from av.container import InputContainer
 from av.video.stream import VideoStream
 
-from ccdd.errors import UnreadableVideoError
+from ccdd.errors import CcddError, UnreadableVideoError
 from ccdd.video.timeline import Timeline
 
 MAX_PIXELS = 8192 * 8192
+HARDWARE_VARIABLE = "CCDD_HWACCEL"
 FALLBACK_FPS = 25.0
 FEED_PROTOCOLS = "udp,rtp,tcp,tls,http,https,httpproxy,crypto,rtmp,rtmps,rtsp,rtsps"
 # These demuxers open whatever other files or addresses their input names.
@@ -193,7 +196,24 @@ def _open(
     url: str, options: dict[str, str], timeout_s: tuple[float | None, float] | None = None
 ) -> InputContainer:
     options = options | {"max_pixels": str(MAX_PIXELS)}
-    return av.open(url, "r", options=options, timeout=timeout_s, metadata_errors="replace")
+    hardware = os.environ.get(HARDWARE_VARIABLE)
+    hwaccel = _hardware_decoder(hardware) if hardware else None
+    return av.open(url, "r", options=options, timeout=timeout_s, metadata_errors="replace", hwaccel=hwaccel)
+
+
+@functools.cache
+def _hardware_decoder(device_type: str) -> HWAccel:
+    """Tried once, so that a missing device is not blamed on the videos. Codecs that it lacks use the CPU."""
+    if device_type not in (known := hwdevices_available()):
+        raise CcddError(f"{HARDWARE_VARIABLE} is '{device_type}'. This FFmpeg knows {', '.join(known)}.")
+    hwaccel = HWAccel(device_type, allow_software_fallback=True)
+    try:
+        hwaccel.create(av.Codec("h264", "r"))
+    except (av.FFmpegError, NotImplementedError) as error:
+        raise CcddError(
+            f"{HARDWARE_VARIABLE} is '{device_type}', which cannot be used here: {error}"
+        ) from error
+    return hwaccel
 
 
 @functools.cache

@@ -2,6 +2,7 @@
 
 costs.py peer INDEX VIDEO...      CPU of a scan, and of vPDQ's hashing (needs the vpdq package)
 costs.py all-copy VIDEO           the same for a video that is all copy
+costs.py decoding VIDEO...        sampling and a plain decode, and how alike their pictures are
 costs.py extraction VIDEO         F-SIFT, and OpenCV's SIFT
 costs.py indexing VIDEO           `ccdd-index add` on one and two cores, and a plain decode
 costs.py start-up INDEX CLIP      `--help` and the scan of a short clip, and bare imports
@@ -32,6 +33,7 @@ began_s = time.perf_counter()
 IndexSearcher(pathlib.Path(sys.argv[1]))
 print(time.perf_counter() - began_s)"""
 SCAN_IMPORTS = "import av, cv2, faiss, lmdb, numba, numpy, typer"
+ALL_IMPORTS = f"{SCAN_IMPORTS}, fastapi, httpx, m3u8, matplotlib, prometheus_client, pydantic, rich, uvicorn"
 
 
 @dataclass(frozen=True)
@@ -86,6 +88,35 @@ def all_copy(video):
         peer(index, video)
 
 
+def decoding(*videos):
+    import av
+    import numpy as np
+
+    from ccdd.matching.maps import query_map
+    from ccdd.video.picture import working_grey
+    from ccdd.video.source import open_file
+    from ccdd.video.tape import Tape
+
+    for video in videos:
+        began_s = time.process_time()
+        with open_file(Path(video)) as source:
+            sampled = {
+                round(picture.time_s * source.fps): picture.grey for picture in Tape(source).keyframes()
+            }
+        sampling_s, began_s, likeness = time.process_time() - began_s, time.process_time(), []
+        with av.open(video) as container:
+            container.streams.video[0].codec_context.thread_count = 1
+            exact = [(n, frame) for n, frame in enumerate(container.decode(video=0)) if n in sampled]
+        plain_s = time.process_time() - began_s
+        for number, frame in exact:
+            greys = sampled[number], working_grey(frame.to_ndarray(format="gray"))
+            likeness.append(
+                np.corrcoef([query_map(grey, np.eye(3), (96, 54)).ravel() for grey in greys])[0, 1]
+            )
+        print(f"{video}: {sampling_s / plain_s:.0%} of {plain_s:.1f} s, ", end="")
+        print(f"correlation {np.median(likeness):.3f}, at least {min(likeness):.3f}")
+
+
 def extraction(video):
     import cv2
 
@@ -124,12 +155,13 @@ def indexing(video):
 
 
 def start_up(index, clip):
+    def scan():
+        return run(CCDD, "scan", index, clip, "--json")
+
     pairs = {
         "--help beside importing NumPy": (lambda: run(CCDD, "--help"), lambda: python("import numpy")),
-        "scan beside its imports": (
-            lambda: run(CCDD, "scan", index, clip, "--json"),
-            lambda: python(SCAN_IMPORTS),
-        ),
+        "scan beside the imports that it needs": (scan, lambda: python(SCAN_IMPORTS)),
+        "scan beside importing all dependencies": (scan, lambda: python(ALL_IMPORTS)),
     }
     for name, pair in pairs.items():
         runs = [[command().wall_s for command in pair] for _ in range(9)]
@@ -156,7 +188,8 @@ def scale(video, *indexes):
 
 if __name__ == "__main__":
     benchmarks = {
-        job.__name__.replace("_", "-"): job for job in (peer, all_copy, extraction, indexing, start_up, scale)
+        job.__name__.replace("_", "-"): job
+        for job in (peer, all_copy, decoding, extraction, indexing, start_up, scale)
     }
     if len(sys.argv) < 3 or sys.argv[1] not in benchmarks:
         raise SystemExit(__doc__)
