@@ -1,5 +1,6 @@
 """A worker's regular report of what it has read, which also shows that it is not hung."""
 
+import math
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
     from ccdd.video.picture import Picture
 
 REPORT_EVERY_S = 0.25
+REWIND_STEP_S = 0.4
 
 
 class ProgressReport:
@@ -62,8 +64,14 @@ class ReportingRewinder:
     progress: ProgressReport
 
     def between(self, start_s: float, end_s: float) -> Sequence["Picture"]:
-        self.progress.carry_on()
-        return self.rewinder.between(start_s, end_s)
+        pictures: list[Picture] = []
+        while True:
+            self.progress.carry_on()
+            stop_s = min(start_s + REWIND_STEP_S, end_s) if math.isfinite(end_s - start_s) else end_s
+            pictures += self.rewinder.between(start_s, stop_s)
+            if stop_s >= end_s:
+                return pictures
+            start_s = stop_s
 
     def glimpse(self, picture: "Picture") -> Sequence["Picture"]:
         return self.rewinder.glimpse(picture)

@@ -69,8 +69,8 @@ class GraphicsFinder:
 
 def read_entry(path: Path, sha256: str, vocabulary: Vocabulary, threads: int = 1) -> tuple[Entry, bool]:
     """The entry, and whether the whole file could be read."""
-    # One thread more than cores keeps them busy while this one waits for a frame.
-    decoding_threads = threads + 1 if threads > 1 else 1
+    # Frames wait for those they lean on, so it takes more threads than cores to keep the cores busy.
+    decoding_threads = 2 * threads + 1 if threads > 1 else 1
     with open_file(path) as source:
         pictures = (picture for picture in all_pictures(source, decoding_threads) if picture.time_s >= 0)
         if (first := next(pictures, None)) is None:

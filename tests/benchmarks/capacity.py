@@ -93,6 +93,9 @@ def measure(daemon: DaemonProcess, address: str, seconds: float, feeds: int) -> 
         time.sleep(SAMPLE_EVERY_S)
         lags_s += (after := scrape(address))["ccdd_feed_lag_seconds"]
     took_s = time.monotonic() - began_at_s
+    if any(after["ccdd_worker_restarts_total"]):
+        print(f"{feeds} feeds: NOT held, for workers were replaced.\n{daemon.log}")
+        return False
     daemon_cpu_s, own_cpu_s = daemon_cpu_s + sum(map(cpu_s, pids)), own_cpu_s + time.process_time()
     video_s, skipped_s, damaged, reconnects, alerts = (
         sum(after[f"ccdd_{name}_total"]) - sum(before[f"ccdd_{name}_total"])

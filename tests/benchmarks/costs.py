@@ -145,13 +145,21 @@ def extraction(video):
 
 
 def indexing(video):
-    def add(jobs):
-        with tempfile.TemporaryDirectory() as index:
-            return run(CCDD_INDEX, "add", index, video, "--jobs", jobs)
+    def add(jobs, files):
+        with tempfile.TemporaryDirectory() as scratch:
+            links = [Path(scratch, f"{number}{Path(video).suffix}") for number in range(files)]
+            for link in links:
+                link.symlink_to(Path(video).absolute())
+            return run(CCDD_INDEX, "add", Path(scratch, "index"), *links, "--jobs", jobs)
 
-    plain, one, two = python(DECODE, video), add(1), add(2)
-    print(f"CPU: decode {plain.cpu_s:.1f} s, add {one.cpu_s:.1f} s: {one.cpu_s / plain.cpu_s:.2f}x")
-    print(f"Wall: one core {one.wall_s:.1f} s, two {two.wall_s:.1f} s: {one.wall_s / two.wall_s:.2f}x")
+    plain = python(DECODE, video)
+    for files in (1, 2):
+        one, two = add(1, files), add(2, files)
+        print(
+            f"{files} file(s): {one.cpu_s / files / plain.cpu_s:.2f}x the CPU of a {plain.cpu_s:.1f} s decode; ",
+            end="",
+        )
+        print(f"one core {one.wall_s:.1f} s, two {two.wall_s:.1f} s: {one.wall_s / two.wall_s:.2f}x")
 
 
 def start_up(index, clip):
