@@ -156,7 +156,7 @@ def indexing(video):
     for files in (1, 2):
         one, two = add(1, files), add(2, files)
         print(
-            f"{files} file(s): {one.cpu_s / files / plain.cpu_s:.2f}x the CPU of a {plain.cpu_s:.1f} s decode; ",
+            f"{files} file(s): {one.cpu_s / files / plain.cpu_s:.2f}x a {plain.cpu_s:.1f} s decode; ",
             end="",
         )
         print(f"one core {one.wall_s:.1f} s, two {two.wall_s:.1f} s: {one.wall_s / two.wall_s:.2f}x")
