@@ -77,7 +77,8 @@ def read_entry(path: Path, sha256: str, vocabulary: Vocabulary, threads: int = 1
             raise UnreadableVideoError("none of its frames can be decoded")
         size_px = (first.grey.shape[1], first.grey.shape[0])
         encoder = ProxyEncoder(proxy_size(size_px), proxy_fps(source.fps))
-        chooser, keyframes, graphics = KeyframeChooser(), [], GraphicsFinder(first.grey)
+        chooser, graphics = KeyframeChooser(), GraphicsFinder(first.grey)
+        keyframes: list[Keyframe] = []
         for picture in itertools.chain([first], pictures):
             proxy = resize(picture.grey, proxy_size(size_px))
             encoder.add(picture.time_s, proxy)
