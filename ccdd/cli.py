@@ -12,7 +12,7 @@ import typer
 
 from ccdd import terminal
 from ccdd.errors import CcddError
-from ccdd.paths import expand
+from ccdd.paths import files_in
 from ccdd.terminal import JobsOption, JsonOption, clock
 from ccdd.workers import core_count, tune_process
 
@@ -43,8 +43,7 @@ def scan(
 
     scans = []
     with terminal.plain_errors():
-        if not (files := expand(paths)):
-            raise CcddError(f"There are no files in {', '.join(repr(str(path)) for path in paths)}.")
+        files = files_in(paths)
         for result in terminal.with_progress(
             scan_files(index, files, jobs or core_count()), len(files), "Scanning"
         ):

@@ -12,7 +12,7 @@ from ccdd.video.source import Packet
 SHORTEST_SLICE_S = 240.0
 # A copy across a seam is whole in one slice, or at least this long in both.
 OVERLAP_S = 8.0
-SAME_LINE_S = 0.5
+LEAST_SHARED_S = 0.5
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,7 +60,7 @@ def _are_one(first: Copy, second: Copy) -> bool:
     shared_s = min(first.query_end, second.query_end) - max(first.query_start, second.query_start)
     return (
         first.reference == second.reference
-        and shared_s > SAME_LINE_S
+        and shared_s > LEAST_SHARED_S
         and same_place(from_corners(first.placement), from_corners(second.placement))
     )
 
