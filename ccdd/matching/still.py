@@ -1,5 +1,6 @@
 """Copies of footage that stands still. It has no change to share, so the pictures must agree everywhere."""
 
+import contextlib
 import math
 from collections.abc import Sequence
 from dataclasses import replace
@@ -9,6 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from ccdd.arrays import F32, F64
+from ccdd.errors import UnknownReferenceError
 from ccdd.matching.alignment import align_from_afar
 from ccdd.matching.anchor import Anchor
 from ccdd.matching.comparison import activity, agreement
@@ -125,7 +127,8 @@ class StillTrack:
         self._own = self._map(anchor.picture, anchor.placement)
         self._uncovered = uncovered = uncovered_mask(anchor, self._own)
         self._samples = {anchor.picture.time_s: self._own}
-        self._line: Line | None = None
+        self._line = Line.through(anchor.picture.middle_s, anchor.reference_s, 1.0)
+        self._line_is_stale = True
         textured = blur(self._model**2, 2.0) > MIN_TEXTURE_ENERGY
         self.score = agreement(self._own[None], self._model[None], uncovered).item()
         self._may_be_claimed = bool(
@@ -169,6 +172,14 @@ class StillTrack:
 
     @property
     def line(self) -> Line:
+        if self._line_is_stale:
+            # A claim must still be ended after its reference has left the index.
+            with contextlib.suppress(UnknownReferenceError):
+                self._line = self._fitted_line()
+            self._line_is_stale = False
+        return self._line
+
+    def _fitted_line(self) -> Line:
         """The line within the still frames that best fits what little moves in them."""
         proxy, length_s = self._proxy, self.end_s - self.start_s
         reach, step = proxy.frames_in(LINE_REACH_S), proxy.frames_in(PROBE_S)
@@ -177,21 +188,15 @@ class StillTrack:
             min(self._frames.stop, self.anchor.frame + reach),
             step,
         )
-        if self._line is None:
-            maps = proxy.maps(frames.tolist())
-            matrix = agreement(np.array(list(self._samples.values())), maps, self._uncovered * activity(maps))
-            first_s = self._frames.start / proxy.fps
-            last_s = max(first_s, self._frames.stop / proxy.fps - length_s)
-            starts_s = (frames / proxy.fps - (self.anchor.picture.time_s - self.start_s)).clip(
-                first_s, last_s
-            )
-            reference_s = starts_s[:, None] + np.array(list(self._samples)) - self.start_s
-            columns = (
-                np.rint((reference_s * proxy.fps - frames[0]) / step).astype(int).clip(0, len(frames) - 1)
-            )
-            best = matrix[np.arange(len(matrix)), columns].sum(axis=1).argmax()
-            self._line = Line.through(self.start_s, float(starts_s[best]), 1.0)
-        return self._line
+        maps = proxy.maps(frames.tolist())
+        matrix = agreement(np.array(list(self._samples.values())), maps, self._uncovered * activity(maps))
+        first_s = self._frames.start / proxy.fps
+        last_s = max(first_s, self._frames.stop / proxy.fps - length_s)
+        starts_s = (frames / proxy.fps - (self.anchor.picture.time_s - self.start_s)).clip(first_s, last_s)
+        reference_s = starts_s[:, None] + np.array(list(self._samples)) - self.start_s
+        columns = np.rint((reference_s * proxy.fps - frames[0]) / step).astype(int).clip(0, len(frames) - 1)
+        best = matrix[np.arange(len(matrix)), columns].sum(axis=1).argmax()
+        return Line.through(self.start_s, float(starts_s[best]), 1.0)
 
     def copy(self) -> Copy:
         copy = Copy.along(self.reference, self.line, self.start_s, self.end_s, self.placement, self.score)
@@ -272,7 +277,7 @@ class StillTrack:
             abs(picture.time_s - t) >= PROBE_S for t in self._samples
         ):
             self._samples[picture.time_s] = query
-        self._line = None
+        self._line_is_stale = True
         return True
 
     @cached_property

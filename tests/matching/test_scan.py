@@ -10,12 +10,16 @@ import pytest
 
 from ccdd.demo import footage
 from ccdd.demo.footage import FPS, HEIGHT, WIDTH
-from ccdd.index.store import create_store
+from ccdd.index import writing
+from ccdd.index.store import create_store, open_store
 from ccdd.ingest.adding import add_files
-from ccdd.matching import slices
+from ccdd.matching import maps, slices
+from ccdd.matching.detector import Detector
 from ccdd.matching.scan import scan_file
 from ccdd.matching.searcher import IndexSearcher
 from ccdd.matching.stages import Stages
+from ccdd.video.source import open_file
+from ccdd.video.tape import Tape
 
 FAST = {"preset": "ultrafast", "crf": "24", "g": "50", "bf": "2"}
 
@@ -167,6 +171,22 @@ def test_a_still_is_a_copy_only_if_it_is_the_same_everywhere(scan, index_of):
     (copy,) = scan(other(1), slide(1, 3), other(1.5), against=slides).copies
     assert (copy.query_start, copy.query_end) == pytest.approx((1, 4), abs=0.045)
     assert scan(other(1), slide(2, 3), other(1.5), against=slides).outcome == "clean"
+
+
+def test_a_still_that_leaves_the_index_while_on_air_still_ends(index_of, tmp_path, monkeypatch):
+    monkeypatch.setattr(maps, "CACHED_CHUNKS", 1)
+    slides = index_of(slide=slide(1, 9))
+    query = footage.write(tmp_path / "query.mp4", slide(1, 18), options=FAST)
+    kinds = []
+    with IndexSearcher(slides) as searcher, open_file(query) as source:
+        tape = Tape(source)
+        detector = Detector(searcher, tape)
+        for keyframe in tape.keyframes():
+            if events := detector.push(keyframe):
+                writing.remove(open_store(slides), ["slide"])
+            kinds += [event.kind for event in events]
+        kinds += [event.kind for event in detector.finish()]
+    assert kinds == ["started", "ended"]
 
 
 def test_a_slide_show_is_one_copy(scan, index_of):
