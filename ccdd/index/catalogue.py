@@ -2,9 +2,24 @@
 
 import json
 import os
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 
 from ccdd.index.store import Table, Transaction
+
+
+@dataclass(frozen=True, slots=True)
+class Labels:
+    """What users say about a reference. Changing them needs no decoding."""
+
+    title: str = ""
+    owner: str = ""
+    collection: str = ""
+    disabled: bool = False
+    """A disabled reference stays in the index, and is never found."""
+    excluded_s: tuple[tuple[float, float], ...] = ()
+    """Starts and ends of the parts that are never claimed, in order and apart."""
+    revision: int = 0
+    """Grows with every change, so that a claim can say which labels it was made under."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,6 +33,7 @@ class Reference:
     keyframe_count: int
     proxy_fps: float
     proxy_frame_count: int
+    labels: Labels = field(default=Labels(), compare=False)
 
 
 def number_of(transaction: Transaction, reference_id: str) -> int | None:
@@ -29,7 +45,9 @@ def by_number(transaction: Transaction, number: int) -> Reference | None:
     if (stored := transaction.get(Table.REFERENCE.key(number))) is None:
         return None
     record = json.loads(bytes(stored))
-    return Reference(**record | {"size_px": tuple(record["size_px"])})
+    labels = record["labels"]
+    labels = Labels(**labels | {"excluded_s": tuple(map(tuple, labels["excluded_s"]))})
+    return Reference(**record | {"size_px": tuple(record["size_px"]), "labels": labels})
 
 
 def by_id(transaction: Transaction, reference_id: str) -> Reference | None:

@@ -1,11 +1,11 @@
 """Changes to an index. Each is one transaction, so a reference is wholly there or not at all."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
 
 from ccdd.errors import DuplicateIdError, UnknownReferenceError
 from ccdd.index import catalogue, segments
-from ccdd.index.catalogue import Reference
+from ccdd.index.catalogue import Labels, Reference
 from ccdd.index.keyframes import Keyframe, pack_records
 from ccdd.index.segments import Segment
 from ccdd.index.store import Store, Table, Transaction
@@ -48,6 +48,20 @@ def remove(store: Store, reference_ids: Iterable[str]) -> None:
         _remove(transaction, list(dict.fromkeys(reference_ids)))
 
 
+def relabel(store: Store, reference_id: str, change: Callable[[Labels], Labels]) -> Reference:
+    """Apply a change to the labels as they are now, so that two callers never undo each other."""
+    with store.write() as transaction:
+        number = _require_number(transaction, reference_id)
+        reference = catalogue.by_number(transaction, number)
+        assert reference is not None
+        labels = change(reference.labels)
+        labels = replace(labels, excluded_s=_united(labels.excluded_s))
+        if labels != reference.labels:
+            reference = replace(reference, labels=replace(labels, revision=reference.labels.revision + 1))
+            catalogue.enter(transaction, number, reference)
+        return reference
+
+
 def require_same_video(present: Reference, source: str, sha256: str) -> None:
     if present.source != source and present.sha256 != sha256:
         raise DuplicateIdError(
@@ -66,11 +80,26 @@ def is_live(transaction: Transaction, number: int) -> bool:
     return transaction.get(Table.REFERENCE.key(number), verify=False) is not None
 
 
+def _require_number(transaction: Transaction, reference_id: str) -> int:
+    if (number := catalogue.number_of(transaction, reference_id)) is None:
+        raise UnknownReferenceError(f"Index '{transaction.path}' has no reference '{reference_id}'.")
+    return number
+
+
+def _united(spans_s: Iterable[tuple[float, float]]) -> tuple[tuple[float, float], ...]:
+    united: list[tuple[float, float]] = []
+    for start_s, end_s in sorted(spans_s):
+        if united and start_s <= united[-1][1]:
+            united[-1] = (united[-1][0], max(united[-1][1], end_s))
+        else:
+            united.append((start_s, end_s))
+    return tuple(united)
+
+
 def _remove(transaction: Transaction, reference_ids: list[str]) -> None:
     numbers = set()
     for reference_id in reference_ids:
-        if (number := catalogue.number_of(transaction, reference_id)) is None:
-            raise UnknownReferenceError(f"Index '{transaction.path}' has no reference '{reference_id}'.")
+        number = _require_number(transaction, reference_id)
         numbers.add(number)
         catalogue.strike(transaction, number, reference_id)
         for table in (Table.KEYFRAMES, Table.PROXY):

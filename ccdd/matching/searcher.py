@@ -43,6 +43,9 @@ class Searcher(Protocol):
     def search(self, ballot: Ballot) -> list[Hit]:
         """The best-voted keyframes, best first."""
 
+    def reference(self, reference_id: str) -> Reference | None:
+        """As it is now, with its present labels."""
+
     def proxy_chunk(self, reference: Reference, position: int) -> U8:
         """A chunk's frames. Raises UnknownReferenceError once the reference is removed or replaced."""
 
@@ -92,18 +95,26 @@ class IndexSearcher:
         for votes, number, position in self._ranked(ballot):
             if len(hits) >= SHORTLIST and votes < RIVAL_SHARE * hits[0].votes:
                 break
-            if taken[number] < KEYFRAMES_PER_REFERENCE and (reference := self._reference(number)):
+            if taken[number] < KEYFRAMES_PER_REFERENCE and (reference := self._findable(number)):
                 taken[number] += 1
                 record, place = divmod(position, KEYFRAMES_PER_RECORD)
                 stored = self._snapshot.require(Table.KEYFRAMES.key(number, record))
                 hits.append(Hit(reference, keyframes.unpack(stored, place), votes))
         return hits
 
+    def reference(self, reference_id: str) -> Reference | None:
+        self.refresh()
+        return catalogue.by_id(self._snapshot, reference_id)
+
     def proxy_chunk(self, reference: Reference, position: int) -> U8:
         number = catalogue.number_of(self._snapshot, reference.id)
         if number is None or self._reference(number) != reference:
             raise UnknownReferenceError(f"Reference '{reference.id}' has left the index.")
         return proxies.decode_chunk(bytes(self._snapshot.require(Table.PROXY.key(number, position))))
+
+    def _findable(self, number: int) -> Reference | None:
+        reference = self._reference(number)
+        return None if reference is None or reference.labels.disabled else reference
 
     def _take_snapshot(self) -> None:
         self._snapshot = self._store.snapshot()

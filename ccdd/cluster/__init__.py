@@ -1,0 +1,1 @@
+"""Indexes that outgrow one machine. Only the use of one imports Ray."""

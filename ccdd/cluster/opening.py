@@ -1,0 +1,10 @@
+"""The one way to open an index for searching, whatever its kind."""
+
+from pathlib import Path
+
+from ccdd.matching.searcher import IndexSearcher, Searcher
+
+
+def open_searcher(index: Path, *, may_be_empty: bool = False) -> Searcher:
+    """The caller closes it."""
+    return IndexSearcher(index, may_be_empty=may_be_empty)
