@@ -1,6 +1,7 @@
 """Scanning a file: a feed that ends."""
 
 import contextlib
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from multiprocessing.pool import ThreadPool
 from pathlib import Path
@@ -14,6 +15,7 @@ from ccdd.matching.evidence import SHORTEST_COPY_S
 from ccdd.matching.searcher import Searcher
 from ccdd.matching.slices import Slice
 from ccdd.matching.stages import ALL_STAGES, Stages
+from ccdd.video.limits import DEFAULT_LIMITS, Limit, LimitExceededError, Limits
 from ccdd.video.source import open_file
 from ccdd.video.tape import Tape
 
@@ -30,10 +32,12 @@ class Scan:
     complete: bool
     copies: tuple[Copy, ...] = ()
     error: str | None = None
+    limit: Limit | None = None
+    """What an unreadable file was refused for, if it was not broken but too large."""
 
     @classmethod
-    def unreadable(cls, path: Path, cause: str) -> "Scan":
-        return cls(str(path), "unreadable", 0.0, complete=False, error=cause)
+    def unreadable(cls, path: Path, cause: str, limit: Limit | None = None) -> "Scan":
+        return cls(str(path), "unreadable", 0.0, complete=False, error=cause, limit=limit)
 
     def as_json(self) -> dict[str, Any]:
         return {name: value for name, value in asdict(self).items() if value is not None}
@@ -50,12 +54,24 @@ class _Part:
     detailed_keyframes: int
 
 
-def scan_file(searcher: Searcher, path: Path, stages: Stages = ALL_STAGES, threads: int = 1) -> Scan:
-    """Examine every video track of a file. A bad file gives an outcome, not an exception."""
+def scan_file(
+    searcher: Searcher,
+    path: Path,
+    stages: Stages = ALL_STAGES,
+    threads: int = 1,
+    *,
+    limits: Limits = DEFAULT_LIMITS,
+    on_progress: Callable[[float], object] | None = None,
+) -> Scan:
+    """Examine every video track of a file. A bad file gives an outcome, not an exception.
+
+    `on_progress` hears the share that is done, from 0 to 1, after each keyframe and from any thread.
+    What it raises ends the scan.
+    """
     try:
-        with open_file(path) as source:
-            track_count, pieces = source.track_count, slices.cut(source.declared_s or 0.0, threads)
-        tracks = [_scan_track(searcher, path, stages, track, pieces) for track in range(track_count)]
+        tracks = _FileScan(path, stages, limits, threads, on_progress).tracks(searcher)
+    except LimitExceededError as error:
+        return Scan.unreadable(path, str(error), error.limit)
     except UnreadableVideoError as error:
         return Scan.unreadable(path, str(error))
     parts = [part for track in tracks for part in track]
@@ -69,31 +85,62 @@ def scan_file(searcher: Searcher, path: Path, stages: Stages = ALL_STAGES, threa
     return Scan(str(path), outcome, round(seconds, 3), complete, tuple(copies))
 
 
-def _scan_track(
-    searcher: Searcher, path: Path, stages: Stages, track: int, pieces: list[Slice]
-) -> list[_Part]:
-    if len(pieces) == 1:
-        return [_scan_slice(searcher, path, stages, track, pieces[0])]
+class _FileScan:
+    def __init__(
+        self,
+        path: Path,
+        stages: Stages,
+        limits: Limits,
+        threads: int,
+        on_progress: Callable[[float], object] | None,
+    ) -> None:
+        self._path, self._stages, self._limits, self._on_progress = path, stages, limits, on_progress
+        with open_file(path, limits=limits) as source:
+            self._track_count, self._pieces = (
+                source.track_count,
+                slices.cut(source.declared_s or 0.0, threads),
+            )
+        self._size_bytes = max(1, path.stat().st_size)
+        self._done = {(track, piece): 0.0 for track in range(self._track_count) for piece in self._pieces}
 
-    def scan_apart(piece: Slice) -> _Part:
-        with contextlib.closing(searcher.for_another_thread()) as own:
-            return _scan_slice(own, path, stages, track, piece)
+    def tracks(self, searcher: Searcher) -> list[list[_Part]]:
+        return [self._track(searcher, track) for track in range(self._track_count)]
 
-    # Threads need no second start-up, and the decoder and the kernels run without the interpreter's lock.
-    with ThreadPool(len(pieces)) as pool:
-        return pool.map(scan_apart, pieces)
+    def _track(self, searcher: Searcher, track: int) -> list[_Part]:
+        if len(self._pieces) == 1:
+            return [self._slice(searcher, track, self._pieces[0])]
 
+        def scan_apart(piece: Slice) -> _Part:
+            with contextlib.closing(searcher.for_another_thread()) as own:
+                return self._slice(own, track, piece)
 
-def _scan_slice(searcher: Searcher, path: Path, stages: Stages, track: int, piece: Slice) -> _Part:
-    with open_file(path, track) as source:
-        tape = Tape(source, piece.of(source.packets()))
-        detector = Detector(searcher, tape, stages)
-        events = [event for keyframe in tape.keyframes() for event in detector.push(keyframe)]
-        copies = [event.copy for event in events + detector.finish() if event.kind == "ended"]
-        # Only a slice that reads on to the end can tell whether the end is missing.
-        complete = (
-            source.complete
-            if source.end_s < piece.end_s
-            else not (source.damaged_packets or source.read_error)
-        )
-        return _Part(copies, source.end_s, complete, detector.keyframes, detector.detailed_keyframes)
+        # Threads need no second start-up, and the decoder and the kernels run without the interpreter's lock.
+        with ThreadPool(len(self._pieces)) as pool:
+            return pool.map(scan_apart, self._pieces)
+
+    def _slice(self, searcher: Searcher, track: int, piece: Slice) -> _Part:
+        with open_file(self._path, track, limits=self._limits) as source:
+            tape = Tape(source, piece.of(source.packets_from(piece.start_s)))
+            detector = Detector(searcher, tape, self._stages)
+            events = []
+            first_bytes = None
+            for keyframe in tape.keyframes():
+                events += detector.push(keyframe)
+                # Bytes measure the progress, since many files do not say how long they are.
+                first_bytes = source.position_bytes if first_bytes is None else first_bytes
+                share = (source.position_bytes - first_bytes) * len(self._pieces) / self._size_bytes
+                self._tell_progress(track, piece, share)
+            copies = [event.copy for event in events + detector.finish() if event.kind == "ended"]
+            self._tell_progress(track, piece, 1.0)
+            # Only a slice that reads on to the end can tell whether the end is missing.
+            complete = (
+                source.complete
+                if source.end_s < piece.end_s
+                else not (source.damaged_packets or source.read_error)
+            )
+            return _Part(copies, source.end_s, complete, detector.keyframes, detector.detailed_keyframes)
+
+    def _tell_progress(self, track: int, piece: Slice, share: float) -> None:
+        self._done[track, piece] = min(max(share, self._done[track, piece]), 1.0)
+        if self._on_progress:
+            self._on_progress(sum(self._done.values()) / len(self._done))

@@ -1,42 +1,46 @@
 """Packets to pictures. A damaged packet costs its own frame and is counted."""
 
+import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import av
-import numpy as np
+from av.video.reformatter import VideoReformatter
 
-from ccdd.arrays import U8
-from ccdd.video.picture import Picture, working_grey
-from ccdd.video.source import MAX_PIXELS, Packet, Source
+from ccdd.video.frame import Frame
+from ccdd.video.picture import Picture
+from ccdd.video.source import Packet, Source
 
 # From this size up, the blocks that the loop filter would smooth vanish in scaling.
 UNFILTERED_FROM_PIXELS = 1280 * 536
 MOST_THREADS = 16
-_LUMA_FIRST = {"yuv420p", "yuvj420p", "yuv422p", "yuvj422p", "yuv444p", "yuvj444p", "nv12", "gray"}
 # No decoder holds back more frames than this; older packets will never be answered.
 _LONGEST_DELAY = 64
 
 # After a start code or an MP4 count and length: the header of a picture parameter set, and its first byte.
 _FIRST_PICTURE_PARAMETERS = re.compile(rb"(?:\0\0\x01|\x01\0.)[\x28\x48\x68](.)", re.DOTALL)
 
-Frame = tuple[Packet, av.VideoFrame]
+Decoded = tuple[Packet, av.VideoFrame]
 
 
 class Decoder:
     """Decodes a track's packets in order, from any key frame on."""
 
-    def __init__(self, source: Source, threads: int = 1) -> None:
+    def __init__(self, source: Source, threads: int = 1, *, exact: bool = False) -> None:
+        """Unless `exact`, it takes shortcuts that do not show in the working grey picture."""
         self._source = source
         self._context = context = source.stream.codec_context
         context.thread_count, context.thread_type = min(threads, MOST_THREADS), "AUTO"
-        context.options = {"max_pixels": str(MAX_PIXELS)}
-        if context.width * context.height >= UNFILTERED_FROM_PIXELS:
+        context.options = source.limits.codec_options
+        if context.width * context.height >= UNFILTERED_FROM_PIXELS and not exact:
             context.options["skip_loop_filter"] = "all"
         self._waiting: dict[int, Packet] = {}
         self._pixel_aspect = float(source.stream.sample_aspect_ratio or 1)
+        self._scaler = VideoReformatter()
         self._seen_key = False
-        self.skips_all_b_frames = context.name == "h264" and _has_one_reference(context.extradata or b"")
+        self.skips_all_b_frames = (
+            not exact and context.name == "h264" and _has_one_reference(context.extradata or b"")
+        )
         self.may_split_fields = context.field_order > 1
 
     def skip_unreferenced(self, skip: bool) -> None:
@@ -45,7 +49,7 @@ class Decoder:
         skip = skip and not self._source.stamps_follow_decoding and self._context.name != "libdav1d"
         self._context.skip_frame = "DEFAULT" if not skip else "BIDIR" if self.skips_all_b_frames else "NONREF"
 
-    def decode(self, packet: Packet) -> list[Frame]:
+    def decode(self, packet: Packet) -> list[Decoded]:
         """The frames that this packet releases, in showing order."""
         packet.data.pts = packet.data.dts = packet.number
         self._waiting[packet.number] = packet
@@ -53,7 +57,7 @@ class Decoder:
         self._seen_key |= packet.is_key
         return self._receive(packet)
 
-    def drain(self) -> list[Frame]:
+    def drain(self) -> list[Decoded]:
         """The frames still held back. Decoding must then start again at a key frame."""
         frames = self._receive(None)
         self.reset()
@@ -65,10 +69,19 @@ class Decoder:
         self._waiting.clear()
 
     def picture(self, packet: Packet, frame: av.VideoFrame) -> Picture:
-        grey = working_grey(_luma(frame), self._pixel_aspect, frame.rotation)
-        return Picture(packet.time_s, packet.duration_s, grey)
+        return self._frame(packet, frame).picture()
 
-    def _receive(self, packet: Packet | None) -> list[Frame]:
+    def frames(self, packets: Iterable[Packet], dense_from_s: float = -math.inf) -> Iterator[Frame]:
+        """The frames of a run of packets. Before `dense_from_s`, some may be left out."""
+        for packet in packets:
+            self.skip_unreferenced(packet.time_s + packet.duration_s < dense_from_s)
+            yield from (self._frame(*decoded) for decoded in self.decode(packet))
+        yield from (self._frame(*decoded) for decoded in self.drain())
+
+    def _frame(self, packet: Packet, frame: av.VideoFrame) -> Frame:
+        return Frame(packet.time_s, packet.duration_s, frame, self._pixel_aspect, self._scaler)
+
+    def _receive(self, packet: Packet | None) -> list[Decoded]:
         try:
             frames = self._context.decode(packet.data if packet else None)
         except av.FFmpegError:
@@ -83,12 +96,13 @@ class Decoder:
         return timed
 
 
+def all_frames(source: Source, threads: int = 1) -> Iterator[Frame]:
+    """Every frame of the track that a player shows."""
+    return (frame for frame in Decoder(source, threads).frames(source.packets()) if frame.time_s >= 0)
+
+
 def all_pictures(source: Source, threads: int = 1) -> Iterator[Picture]:
-    """Every frame of the track."""
-    decoder = Decoder(source, threads)
-    for packet in source.packets():
-        yield from (decoder.picture(*frame) for frame in decoder.decode(packet))
-    yield from (decoder.picture(*frame) for frame in decoder.drain())
+    return map(Frame.picture, all_frames(source, threads))
 
 
 def _has_one_reference(extradata: bytes) -> bool:
@@ -96,10 +110,3 @@ def _has_one_reference(extradata: bytes) -> bool:
     parameters = _FIRST_PICTURE_PARAMETERS.search(extradata)
     # Its first bits are both ids as 0, two flags, one slice group, and one reference: 11..11
     return parameters is not None and parameters[1][0] & 0b1100_1100 == 0b1100_1100
-
-
-def _luma(frame: av.VideoFrame) -> U8:
-    if frame.format.name not in _LUMA_FIRST:
-        frame = frame.reformat(format="gray", threads=1)
-    plane = frame.planes[0]
-    return np.asarray(plane, np.uint8).reshape(-1, plane.line_size)[: frame.height, : frame.width]

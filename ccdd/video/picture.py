@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import cast
 
 import cv2
-import numpy as np
 
 from ccdd.arrays import U8
 
@@ -53,7 +52,6 @@ def resize(grey: U8, size: tuple[int, int]) -> U8:
     return cast(U8, cv2.resize(grey, size, interpolation=cv2.INTER_AREA if far else cv2.INTER_LINEAR))
 
 
-def working_grey(grey: U8, pixel_aspect: float = 1.0, rotation_deg: int = 0) -> U8:
-    """Bring a stored picture to the working size, turned anticlockwise as its metadata asks."""
-    small = resize(grey, size_for(grey.shape[1] * pixel_aspect / grey.shape[0]))
-    return np.ascontiguousarray(np.rot90(small, round(rotation_deg / 90)))
+def working_grey(grey: U8, pixel_aspect: float = 1.0) -> U8:
+    """Bring a stored picture to the working size, with square pixels."""
+    return resize(grey, size_for(grey.shape[1] * pixel_aspect / grey.shape[0]))

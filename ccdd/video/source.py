@@ -16,9 +16,9 @@ from av.container import InputContainer
 from av.video.stream import VideoStream
 
 from ccdd.errors import CcddError, UnreadableVideoError
+from ccdd.video.limits import DEFAULT_LIMITS, LimitExceededError, Limits
 from ccdd.video.timeline import Timeline
 
-MAX_PIXELS = 8192 * 8192
 HARDWARE_VARIABLE = "CCDD_HWACCEL"
 FALLBACK_FPS = 25.0
 FEED_PROTOCOLS = "udp,rtp,tcp,tls,http,https,httpproxy,crypto,rtmp,rtmps,rtsp,rtsps"
@@ -27,6 +27,9 @@ _INDIRECT_FORMATS = {"concat", "hls", "dash", "imf", "sdp", "rtp", "rtsp", "sap"
 # FFmpeg would render these kinds of text as video.
 _TEXT_FORMATS = {"tty", "bin", "xbin", "adf", "idf"}
 _DECODE_ORDER_FORMATS = {"avi", "h264", "hevc"}
+# These have an index of their key frames, and one clock throughout.
+_SEEKABLE_FORMATS = {"mov,mp4,m4a,3gp,3g2,mj2", "matroska,webm"}
+_SEEK_FROM_S = 20.0
 _REMAPPED_FORMATS = {"mpegts", "rtp", "hls"}
 _MAY_SPLICE = cast(int, av.format.Flags.ts_discont.value)
 _ZEROS = bytes(16)
@@ -55,6 +58,8 @@ class Packet:
 class Source:
     """One video track of an open file or feed."""
 
+    limits = DEFAULT_LIMITS
+
     def __init__(
         self,
         container: InputContainer,
@@ -70,7 +75,7 @@ class Source:
             container.close()
             raise
         self.format_name = container.format.name
-        self._may_splice = is_live or bool(container.format.flags & _MAY_SPLICE)
+        self.may_splice = is_live or bool(container.format.flags & _MAY_SPLICE)
         self.track_count = len(tracks)
         self.stream = tracks[track]
         self.fps = float(self.stream.guessed_rate or self.stream.average_rate or FALLBACK_FPS)
@@ -78,6 +83,7 @@ class Source:
         self.damaged_packets = 0
         self.read_error: str | None = None
         self.end_s = 0.0
+        self.position_bytes = 0
         # A new programme map may give the track another codec, whose packets the old decoder would misread.
         self._codec = self._present_codec() if is_live and self.format_name in _REMAPPED_FORMATS else None
         if is_live:
@@ -90,6 +96,9 @@ class Source:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
         self._container.close()
 
     @property
@@ -107,14 +116,23 @@ class Source:
             return None
 
     @property
+    def expected_s(self) -> float | None:
+        """The best guess at the length that can be had without reading on."""
+        return self.declared_s or (self._container.duration or 0) / av.time_base or None
+
+    @property
     def complete(self) -> bool:
         """Whether all of the track was there. Meaningful once `packets` is exhausted."""
-        declared_s = None if self._may_splice else self.declared_s
+        declared_s = None if self.may_splice else self.declared_s
         cut_short = declared_s is not None and self.end_s < declared_s - _MISSING_TAIL_S - 2 / self.fps
         return not (self.damaged_packets or self.read_error or cut_short)
 
     def packets(self) -> Iterator[Packet]:
         """Every packet up to the end, or up to a read error, which is kept in `read_error`."""
+        return self.packets_from(0.0)
+
+    def packets_from(self, needed_from_s: float) -> Iterator[Packet]:
+        """The same, but where the file allows, reading begins at the last key frame before this time."""
         tick_s = float(self.stream.time_base or 0)
         timeline: Timeline | None = None
         numbers = itertools.count()
@@ -128,16 +146,30 @@ class Source:
                 if timeline is None:
                     # An edit list hides the first frames; the player's clock starts after them.
                     origin_s = (self.stream.start_time or 0) * tick_s if data.is_discard else None
-                    timeline = Timeline(may_splice=self._may_splice, origin_s=origin_s)
+                    timeline = Timeline(may_splice=self.may_splice, origin_s=origin_s)
                 duration_s = (data.duration or 0) * tick_s or 1 / self.fps
                 pts = None if self.stamps_follow_decoding else data.pts
                 pts_s, dts_s = (None if stamp is None else stamp * tick_s for stamp in (pts, data.dts))
                 time_s = timeline.place(pts_s, dts_s, duration_s)
-                self.end_s = timeline.end_s
+                if needed_from_s > _SEEK_FROM_S and pts_s is not None:
+                    stamp_s, needed_from_s = pts_s - time_s + needed_from_s, 0.0
+                    if self._seek(stamp_s):
+                        continue
+                self.end_s, self.position_bytes = timeline.end_s, data.pos or self.position_bytes
+                self.limits.check_length(time_s)
                 self.damaged_packets += data.is_corrupt or self._is_blanked(data)
                 yield Packet(next(numbers), time_s, duration_s, data.is_keyframe, data.size, data, pts_s)
         except av.FFmpegError as error:
             self.read_error = error.strerror
+
+    def _seek(self, stamp_s: float) -> bool:
+        if self.format_name not in _SEEKABLE_FORMATS or not self.stream.time_base:
+            return False
+        try:
+            self._container.seek(int(stamp_s / self.stream.time_base), stream=self.stream)
+        except av.FFmpegError:
+            return False
+        return True
 
     def _present_codec(self) -> list[str]:
         return re.findall(rf"Stream #0:{self.stream.index}\b\S* Video: (\w+)", _summary(self._container))[:1]
@@ -147,7 +179,9 @@ class Source:
         return not data.is_keyframe and memoryview(data)[: len(_ZEROS)] == _ZEROS
 
 
-def open_file(path: Path, track: int = 0, *, programme: int | None = None) -> Source:
+def open_file(
+    path: Path, track: int = 0, *, programme: int | None = None, limits: Limits = DEFAULT_LIMITS
+) -> Source:
     """Open a file as media only: a playlist inside it opens nothing else."""
     try:
         with path.open("rb") as file:
@@ -155,11 +189,27 @@ def open_file(path: Path, track: int = 0, *, programme: int | None = None) -> So
                 raise UnreadableVideoError("the file is empty")
     except OSError as error:
         raise UnreadableVideoError(str(error.strerror).lower()) from error
-    options = {"protocol_whitelist": "file", "format_whitelist": _media_formats()}
+    url = f"file:{path.absolute()}"
+    options = {"protocol_whitelist": "file", "format_whitelist": _media_formats()} | limits.codec_options
     try:
-        return Source(_open(f"file:{path.absolute()}", options), track, programme=programme)
+        source = Source(_open(url, options), track, programme=programme)
+        source.limits, context = limits, source.stream.codec_context
+        if not context.width:
+            # A decoder that refuses a size forgets it. With none allowed, the header's figure stands.
+            with _open(url, options | {"codec_whitelist": "none"}) as unprobed:
+                if source.stream.index < len(unprobed.streams):
+                    context = (
+                        cast(VideoStream, unprobed.streams[source.stream.index]).codec_context or context
+                    )
     except av.FFmpegError as error:
         raise UnreadableVideoError(f"not a video, or its header is damaged ({error.strerror})") from error
+    try:
+        limits.check_size(context.width, context.height)
+        limits.check_length(0.0 if source.may_splice else source.declared_s or 0.0)
+    except LimitExceededError:
+        source.close()
+        raise
+    return source
 
 
 def open_feed(url: str, timeout_s: float, programme: int | None = None) -> Source:
@@ -195,7 +245,7 @@ def open_feed(url: str, timeout_s: float, programme: int | None = None) -> Sourc
 def _open(
     url: str, options: dict[str, str], timeout_s: tuple[float | None, float] | None = None
 ) -> InputContainer:
-    options = options | {"max_pixels": str(MAX_PIXELS)}
+    options = DEFAULT_LIMITS.codec_options | options
     hardware = os.environ.get(HARDWARE_VARIABLE)
     hwaccel = _hardware_decoder(hardware) if hardware else None
     return av.open(url, "r", options=options, timeout=timeout_s, metadata_errors="replace", hwaccel=hwaccel)

@@ -4,7 +4,7 @@ import bisect
 import math
 from collections.abc import Iterable, Iterator
 
-from ccdd.video.decoder import Decoder, Frame
+from ccdd.video.decoder import Decoded, Decoder
 from ccdd.video.picture import Picture
 from ccdd.video.planner import Planner
 from ccdd.video.source import Packet, Source
@@ -31,7 +31,7 @@ class Tape:
         self._size_bytes = 0
         self._keys: list[Packet] = []
         self._decoded: dict[int, Picture | None] = {}
-        self._passed: list[Frame] = []
+        self._passed: list[Decoded] = []
         self._glimpse_from_s = -math.inf
         self._sampled_s = -math.inf
         self._ended = False
@@ -180,7 +180,7 @@ class Tape:
             self._decoded.setdefault(wanted.number, None)
         return found
 
-    def _advance(self) -> list[Frame] | None:
+    def _advance(self) -> list[Decoded] | None:
         """The frames that the next packet releases, or None when there is nothing left to feed."""
         if (key := self._run_from) is None:
             return None
