@@ -1,0 +1,18 @@
+"""K-means, for everything that learns words or picks typical examples."""
+
+from typing import cast
+
+import faiss
+
+from ccdd.arrays import F32, I64
+
+
+def k_means(points_nd: F32, count: int, seed: int) -> F32:
+    """The centres of `count` clusters. It takes at least as many points, and uses up to 256 for each."""
+    clustering = faiss.Kmeans(points_nd.shape[1], count, niter=15, seed=seed, min_points_per_centroid=1)
+    clustering.train(points_nd)
+    return cast(F32, clustering.centroids)
+
+
+def nearest_centres(points_nd: F32, centres_kd: F32) -> I64:
+    return (points_nd @ centres_kd.T - (centres_kd**2).sum(axis=1) / 2).argmax(axis=1)
