@@ -1,7 +1,6 @@
 """The detector's view of an index. It trades in plain arrays, so that the index may live elsewhere."""
 
 import functools
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,7 +8,7 @@ from typing import Protocol, Self
 
 import numpy as np
 
-from ccdd.arrays import U8
+from ccdd.arrays import F32, U8
 from ccdd.errors import UnknownReferenceError, UnusableIndexError
 from ccdd.features.vocabulary import Vocabulary
 from ccdd.index import catalogue, keyframes, proxies
@@ -18,13 +17,8 @@ from ccdd.index.keyframes import KEYFRAMES_PER_RECORD, Keyframe
 from ccdd.index.segments import Segment
 from ccdd.index.store import Table, open_store
 from ccdd.index.writing import read_segments
+from ccdd.matching.shortlist import KEYFRAMES_PER_REFERENCE, LONGEST, Rank, best_places, leading, shortlist
 from ccdd.matching.votes import Ballot
-
-SHORTLIST = 24
-KEYFRAMES_PER_REFERENCE = 4
-# Past the shortlist, keyframes that rival the best still count: many references may hold the same footage.
-RIVAL_SHARE = 0.6
-CONSIDERED = 512
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -33,7 +27,11 @@ class Hit:
 
     reference: Reference
     keyframe: Keyframe
-    votes: float
+    rank: Rank
+
+    @property
+    def votes(self) -> float:
+        return self.rank.votes
 
 
 class Searcher(Protocol):
@@ -46,31 +44,61 @@ class Searcher(Protocol):
     def reference(self, reference_id: str) -> Reference | None:
         """As it is now, with its present labels."""
 
+    def number_of(self, reference_id: str) -> int | None:
+        """References are numbered as they are added."""
+
+    def newest_number(self) -> int:
+        """The highest of those numbers, or -1. It refreshes the searcher."""
+
+    def refresh(self) -> None:
+        """Call it while idle: an old view of the index keeps freed pages from being reused."""
+
     def proxy_chunk(self, reference: Reference, position: int) -> U8:
         """A chunk's frames. Raises UnknownReferenceError once the reference is removed or replaced."""
+
+    def take_lapse(self) -> str | None:
+        """Why an answer since the last call came from only part of the index, if one did.
+
+        What was examined meanwhile must not be called clean.
+        """
 
     def for_another_thread(self) -> "Searcher":
         """A searcher serves one thread. The caller closes the new one."""
 
     def close(self) -> None: ...
 
-
-class IndexSearcher:
-    """Searches a local index, and sees its changes from one search to the next."""
-
-    def __init__(self, path: Path, *, may_be_empty: bool = False) -> None:
-        self._store = open_store(path)
-        self.vocabulary = self._store.vocabulary
-        self._take_snapshot()
-        if not (self._segments or may_be_empty):
-            self.close()
-            raise UnusableIndexError(f"Index '{path}' is empty: it holds no reference that could be found.")
-
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class _Tally:
+    """The votes of one reference's keyframes."""
+
+    number: int
+    reference: Reference
+    votes_f: F32
+    rank: Rank
+
+
+class IndexSearcher(Searcher):
+    """Searches a local index, and sees its changes from one search to the next."""
+
+    def __init__(self, path: Path, *, may_be_empty: bool = False) -> None:
+        self._store = open_store(path)
+        self._vocabulary = self._store.vocabulary
+        self._newest_number: int | None = None
+        self._take_snapshot()
+        if not (self._segments or may_be_empty):
+            self.close()
+            raise empty_index(path)
+
+    @property
+    def vocabulary(self) -> Vocabulary:
+        return self._vocabulary
 
     def for_another_thread(self) -> "IndexSearcher":
         return IndexSearcher(self._store.path, may_be_empty=True)
@@ -80,56 +108,73 @@ class IndexSearcher:
         self._snapshot.close()
 
     def refresh(self) -> None:
-        """Catch up with the index.
-
-        Call it while idle too: an old view keeps freed pages from being reused.
-        """
         if self._store.version != self._snapshot.version:
             self.close()
             self._take_snapshot()
 
     def search(self, ballot: Ballot) -> list[Hit]:
         self.refresh()
-        hits: list[Hit] = []
-        taken: Counter[int] = Counter()
-        for votes, number, position in self._ranked(ballot):
-            if len(hits) >= SHORTLIST and votes < RIVAL_SHARE * hits[0].votes:
-                break
-            if taken[number] < KEYFRAMES_PER_REFERENCE and (reference := self._findable(number)):
-                taken[number] += 1
-                record, place = divmod(position, KEYFRAMES_PER_RECORD)
-                stored = self._snapshot.require(Table.KEYFRAMES.key(number, record))
-                hits.append(Hit(reference, keyframes.unpack(stored, place), votes))
-        return hits
+        # A reference that misses a shortlist of references has no keyframe on the real one.
+        tallies = {tally.reference.id: tally for tally in leading(self._tallies(ballot), lambda t: t.rank)}
+        ranks = (
+            Rank(float(tally.votes_f[position]), reference_id, position)
+            for reference_id, tally in tallies.items()
+            for position in best_places(tally.votes_f, KEYFRAMES_PER_REFERENCE).tolist()
+        )
+        return [self._hit(tallies[rank.reference_id], rank) for rank in shortlist(ranks, lambda rank: rank)]
 
     def reference(self, reference_id: str) -> Reference | None:
+        number = self.number_of(reference_id)
+        return None if number is None else self._reference(number)
+
+    def number_of(self, reference_id: str) -> int | None:
         self.refresh()
-        return catalogue.by_id(self._snapshot, reference_id)
+        return catalogue.number_of(self._snapshot, reference_id)
+
+    def newest_number(self) -> int:
+        self.refresh()
+        if self._newest_number is None:
+            self._newest_number = max(catalogue.numbers(self._snapshot), default=-1)
+        return self._newest_number
 
     def proxy_chunk(self, reference: Reference, position: int) -> U8:
+        return proxies.decode_chunk(self.coded_chunk(reference, position))
+
+    def coded_chunk(self, reference: Reference, position: int) -> bytes:
         number = catalogue.number_of(self._snapshot, reference.id)
         if number is None or self._reference(number) != reference:
             raise UnknownReferenceError(f"Reference '{reference.id}' has left the index.")
-        return proxies.decode_chunk(bytes(self._snapshot.require(Table.PROXY.key(number, position))))
+        return bytes(self._snapshot.require(Table.PROXY.key(number, position)))
 
-    def _findable(self, number: int) -> Reference | None:
-        reference = self._reference(number)
-        return None if reference is None or reference.labels.disabled else reference
+    def take_lapse(self) -> None:
+        return None
 
     def _take_snapshot(self) -> None:
         self._snapshot = self._store.snapshot()
-        self._reference = functools.lru_cache(CONSIDERED)(
-            functools.partial(catalogue.by_number, self._snapshot)
-        )
+        self._reference = functools.lru_cache(LONGEST)(functools.partial(catalogue.by_number, self._snapshot))
         self._segments = list(read_segments(self._snapshot).values())
+        self._first_owner_s = np.cumsum([0, *(len(segment.reference_r) for segment in self._segments)])
+        self._newest_number = None
 
-    def _ranked(self, ballot: Ballot) -> Iterator[tuple[float, int, int]]:
-        """Votes, reference number and keyframe position, best first."""
-        columns = [(np.empty(0, np.float32), np.empty(0, np.uint32), np.empty(0, np.int64))]
-        for segment in self._segments:
-            frames, scores = ballot.best_frames(segment, CONSIDERED)
-            owners = np.searchsorted(segment.first_frame_r, frames, "right") - 1
-            columns.append((scores, segment.reference_r[owners], frames - segment.first_frame_r[owners]))
-        scores, numbers, positions = map(np.concatenate, zip(*columns, strict=True))
-        order = np.argsort(-scores, kind="stable")[:CONSIDERED]
-        return zip(scores[order].tolist(), numbers[order].tolist(), positions[order].tolist(), strict=True)
+    def _tallies(self, ballot: Ballot) -> Iterator[_Tally]:
+        """The references that can be found and got a vote, by the votes of their best keyframe."""
+        votes = [ballot.frame_scores(segment) for segment in self._segments]
+        bests = map(np.maximum.reduceat, votes, (segment.first_frame_r for segment in self._segments))
+        best_r = np.concatenate([np.empty(0, np.float32), *bests])
+        for owner in np.argsort(-best_r)[: np.count_nonzero(best_r)]:
+            place = self._first_owner_s.searchsorted(owner, "right") - 1
+            segment, within = self._segments[place], owner - self._first_owner_s[place]
+            number = int(segment.reference_r[within])
+            if (reference := self._reference(number)) and not reference.labels.disabled:
+                first = segment.first_frame_r[within]
+                votes_f = votes[place][first : first + reference.keyframe_count]
+                yield _Tally(number, reference, votes_f, Rank(float(best_r[owner]), reference.id, 0))
+
+    def _hit(self, tally: _Tally, rank: Rank) -> Hit:
+        record, place = divmod(rank.position, KEYFRAMES_PER_RECORD)
+        stored = self._snapshot.require(Table.KEYFRAMES.key(tally.number, record))
+        return Hit(tally.reference, keyframes.unpack(stored, place), rank)
+
+
+def empty_index(path: Path) -> UnusableIndexError:
+    return UnusableIndexError(f"Index '{path}' is empty: it holds no reference that could be found.")
