@@ -18,6 +18,8 @@ class Census(NamedTuple):
     references: int
     seconds: float
     size_bytes: int
+    newest_number: int
+    """Grows when a reference is added; -1 in an empty index."""
 
 
 class Library(ABC):
@@ -61,7 +63,8 @@ class Library(ABC):
         return self.change(reference_id, lambda store: writing.relabel(store, reference_id, change))
 
     def census(self) -> Census:
-        return Census(*map(sum, zip(*self.read_all(_census), strict=True)))
+        counts, lengths_s, sizes_bytes, numbers = zip(*self.read_all(_census), strict=True)
+        return Census(sum(counts), sum(lengths_s), sum(sizes_bytes), max(numbers))
 
 
 class LocalLibrary(Library):
@@ -95,9 +98,13 @@ _last_census: weakref.WeakKeyDictionary[Store, tuple[int, Census]] = weakref.Wea
 
 
 def _census(store: Store) -> Census:
-    version, (counted_version, census) = store.version, _last_census.get(store, (-1, Census(0, 0.0, 0)))
-    if version != counted_version:
-        lengths_s = [reference.seconds for reference in _references(store)]
-        census = Census(len(lengths_s), sum(lengths_s), (store.path / DATA_FILE).stat().st_size)
-        _last_census[store] = version, census
-    return census
+    with store.read() as transaction:
+        if store not in _last_census or _last_census[store][0] != transaction.version:
+            lengths_s = [reference.seconds for reference in catalogue.references(transaction)]
+            size_bytes = (store.path / DATA_FILE).stat().st_size
+            newest = max(catalogue.numbers(transaction), default=-1)
+            _last_census[store] = (
+                transaction.version,
+                Census(len(lengths_s), sum(lengths_s), size_bytes, newest),
+            )
+    return _last_census[store][1]
