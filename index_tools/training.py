@@ -12,6 +12,7 @@ import numpy as np
 
 from ccdd.arrays import F32, I64, U8, U16
 from ccdd.errors import UnreadableVideoError, VocabularyError
+from ccdd.features.clustering import k_means
 from ccdd.features.detector import Quota
 from ccdd.features.fsift import Regions, extract
 from ccdd.features.vocabulary import CODE_BITS, PHRASE_WORDS, Vocabulary, word_finder
@@ -100,7 +101,7 @@ class Trainer:
             medians_w32=centres[:, :CODE_BITS].copy(),
             spread_32=np.zeros(CODE_BITS, np.float32),
             idf_w=np.zeros(len(centres), np.float32),
-            spin_centres_ps=self._k_means(spin, PHRASE_WORDS),
+            spin_centres_ps=k_means(spin, PHRASE_WORDS, self._seed),
         )
         # Storing rounds the numbers; the result must equal what a later load gives.
         return Vocabulary.from_bytes(_with_statistics(draft, reduced).to_bytes())
@@ -113,12 +114,15 @@ class Trainer:
 
     def _words(self, reduced_nd: F32) -> tuple[F32, F32, U16]:
         """K-means in two levels, each cell getting words by its population; then over all cells at once."""
-        cell_centres = self._k_means(reduced_nd, max(1, self._word_count // WORDS_PER_CELL))
+        cell_centres = k_means(reduced_nd, max(1, self._word_count // WORDS_PER_CELL), self._seed)
         cell_n = faiss.knn(reduced_nd, cell_centres, 1)[1][:, 0]
         population = np.bincount(cell_n, minlength=len(cell_centres))
         shares = np.diff(population.cumsum() * self._word_count // len(cell_n), prepend=0)
         centres = np.concatenate(
-            [self._k_means(reduced_nd[cell_n == cell], int(shares[cell])) for cell in np.flatnonzero(shares)]
+            [
+                k_means(reduced_nd[cell_n == cell], int(shares[cell]), self._seed)
+                for cell in np.flatnonzero(shares)
+            ]
         )
         cell_of_word = np.repeat(np.arange(len(shares)), shares).astype(np.uint16)
         for _ in range(REFINEMENTS):
@@ -128,13 +132,6 @@ class Trainer:
             cell_of_word = faiss.knn(centres, cell_centres, 1)[1][:, 0].astype(np.uint16)
         occupied, renumbered_w = np.unique(cell_of_word, return_inverse=True)
         return cell_centres[occupied], centres, renumbered_w.astype(np.uint16)
-
-    def _k_means(self, points_nd: F32, count: int) -> F32:
-        k_means = faiss.Kmeans(
-            points_nd.shape[1], count, niter=15, seed=self._seed, min_points_per_centroid=1
-        )
-        k_means.train(points_nd)
-        return cast(F32, k_means.centroids)
 
 
 def _members(word_n: I64) -> Iterator[tuple[int, I64]]:

@@ -13,6 +13,7 @@ import numpy as np
 
 from ccdd.arrays import F32, I64, U8, U16, U32, Bool
 from ccdd.errors import VocabularyError
+from ccdd.features.clustering import nearest_centres
 from ccdd.features.fsift import EXTRACTOR_VERSION
 
 DEFAULT_PATH = Path(__file__).with_name("default_vocabulary.npz")
@@ -95,8 +96,7 @@ class Vocabulary:
         return np.packbits(above, axis=-1, bitorder="little").view("<u4")[..., 0]
 
     def phrase_words(self, spin_nd: F32) -> U8:
-        closeness = spin_nd @ self.spin_centres_ps.T - (self.spin_centres_ps**2).sum(axis=1) / 2
-        return closeness.argmax(axis=1).astype(np.uint8)
+        return nearest_centres(spin_nd, self.spin_centres_ps).astype(np.uint8)
 
     def reconstruct(self, word_n: U16, code_n: U32) -> F32:
         """The reduced descriptors that these words and codes stand for, as nearly as they tell."""
