@@ -1,9 +1,94 @@
-import os
+"""A crash or a hang fails one job, and no worker outlives its parent."""
 
+import os
+import select
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+from ccdd.errors import CcddError
+from ccdd.pool import PATIENCE_VARIABLE
+from ccdd.watchdog import Watched
 from ccdd.workers import run_jobs
 
 
+def run(jobs, processes=2):
+    return list(run_jobs(act, jobs, processes, on_failure=lambda job, cause: f"{job}: {cause}"))
+
+
+def act(job):
+    match job:
+        case "hang":
+            with Watched():
+                time.sleep(600)
+        case "long work":
+            time.sleep(5)
+        case "many calls":
+            for _ in range(50):
+                with Watched():
+                    time.sleep(0.1)
+        case "bug":
+            raise ZeroDivisionError
+        case "bad index":
+            raise CcddError("The index is damaged.")
+        case "SIGSEGV" | "SIGKILL" | "SIGSTOP":
+            os.kill(os.getpid(), signal.Signals[job])
+    return job
+
+
 def test_a_crash_fails_only_its_own_job():
-    jobs = ["true", "kill -9 $PPID", "true ", "exit 1"]
-    results = run_jobs(os.system, jobs, 2, lambda job: f"crashed on {job}")
-    assert sorted(map(str, results)) == ["0", "0", "256", "crashed on kill -9 $PPID"]
+    bug, *others = sorted(
+        run(["a", "SIGSEGV", "b", "SIGKILL", "bug", "c"]), key=lambda text: "bug" not in text
+    )
+    assert bug.startswith("bug: ccdd failed on it with ZeroDivisionError() at test_workers.py:")
+    assert sorted(others) == [
+        "SIGKILL: the decoder was killed on it, perhaps for lack of memory",
+        "SIGSEGV: the decoder crashed on it (segmentation fault)",
+        *"abc",
+    ]
+
+
+def test_a_lone_job_is_isolated_too():
+    assert run(["SIGSEGV"]) == ["SIGSEGV: the decoder crashed on it (segmentation fault)"]
+
+
+def test_a_hang_is_told_from_long_work(monkeypatch):
+    monkeypatch.setenv(PATIENCE_VARIABLE, "4")
+    assert sorted(run(["hang", "SIGSTOP", "long work", "many calls", "next"], 4)) == [
+        "SIGSTOP: the decoder hung on it for 4 s",
+        "hang: the decoder hung on it for 4 s",
+        "long work",
+        "many calls",
+        "next",
+    ]
+
+
+def test_an_error_that_is_not_the_files_ends_the_run():
+    with pytest.raises(CcddError, match="The index is damaged"):
+        run(["bad index", "hang"])
+
+
+@pytest.mark.parametrize("text", ["soon", "0", "nan"])
+def test_a_senseless_timeout_is_refused(monkeypatch, text):
+    monkeypatch.setenv(PATIENCE_VARIABLE, text)
+    with pytest.raises(CcddError, match=PATIENCE_VARIABLE):
+        run(["a"])
+
+
+def test_a_stuck_worker_dies_with_its_parent(tmp_path):
+    script = tmp_path / "unguarded.py"
+    script.write_text(
+        "import os\nfrom ccdd.workers import run_jobs\n"
+        "list(run_jobs(os.system, ['kill -STOP $PPID; echo $PPID >&2'], 1, on_failure=print))"
+    )
+    environment = os.environ | {"PYTHONPATH": str(Path(__file__).parents[1])}
+    with subprocess.Popen([sys.executable, script], stderr=subprocess.PIPE, env=environment) as parent:
+        worker = os.pidfd_open(int(parent.stderr.readline()))
+        parent.kill()
+    has_ended = select.select([worker], [], [], 60)[0]
+    os.close(worker)
+    assert has_ended

@@ -2,45 +2,23 @@
 
 import contextlib
 from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from multiprocessing.pool import ThreadPool
 from pathlib import Path
-from typing import Any, Literal
 
 from ccdd.errors import UnreadableVideoError
 from ccdd.matching import slices
 from ccdd.matching.detector import Detector
 from ccdd.matching.events import Copy
 from ccdd.matching.evidence import SHORTEST_COPY_S
+from ccdd.matching.results import Outcome
+from ccdd.matching.results import Scan as Scan
 from ccdd.matching.searcher import Searcher
 from ccdd.matching.slices import Slice
 from ccdd.matching.stages import ALL_STAGES, Stages
-from ccdd.video.limits import DEFAULT_LIMITS, Limit, LimitExceededError, Limits
+from ccdd.video.limits import DEFAULT_LIMITS, LimitExceededError, Limits
 from ccdd.video.source import open_file
 from ccdd.video.tape import Tape
-
-Outcome = Literal["match", "clean", "inconclusive", "unreadable"]
-
-
-@dataclass(frozen=True, slots=True)
-class Scan:
-    """What a file holds. What was not examined is never called clean."""
-
-    query: str
-    outcome: Outcome
-    seconds: float
-    complete: bool
-    copies: tuple[Copy, ...] = ()
-    error: str | None = None
-    limit: Limit | None = None
-    """What an unreadable file was refused for, if it was not broken but too large."""
-
-    @classmethod
-    def unreadable(cls, path: Path, cause: str, limit: Limit | None = None) -> "Scan":
-        return cls(str(path), "unreadable", 0.0, complete=False, error=cause, limit=limit)
-
-    def as_json(self) -> dict[str, Any]:
-        return {name: value for name, value in asdict(self).items() if value is not None}
 
 
 @dataclass(frozen=True, slots=True)

@@ -10,6 +10,7 @@ from av.video.reformatter import VideoReformatter
 from ccdd.video.frame import Frame
 from ccdd.video.picture import Picture
 from ccdd.video.source import Packet, Source
+from ccdd.watchdog import Watched
 
 # From this size up, the blocks that the loop filter would smooth vanish in scaling.
 UNFILTERED_FROM_PIXELS = 1280 * 536
@@ -83,7 +84,8 @@ class Decoder:
 
     def _receive(self, packet: Packet | None) -> list[Decoded]:
         try:
-            frames = self._context.decode(packet.data if packet else None)
+            with Watched():
+                frames = self._context.decode(packet.data if packet else None)
         except av.FFmpegError:
             # A capture that begins between key frames is not damaged.
             self._source.damaged_packets += self._seen_key

@@ -18,6 +18,7 @@ from av.video.stream import VideoStream
 from ccdd.errors import CcddError, UnreadableVideoError
 from ccdd.video.limits import DEFAULT_LIMITS, LimitExceededError, Limits
 from ccdd.video.timeline import Timeline
+from ccdd.watchdog import Watched
 
 HARDWARE_VARIABLE = "CCDD_HWACCEL"
 FALLBACK_FPS = 25.0
@@ -137,7 +138,7 @@ class Source:
         timeline: Timeline | None = None
         numbers = itertools.count()
         try:
-            for data in self._container.demux(self.stream):
+            for data in self._demux():
                 if not data.size:
                     continue
                 if self._codec and data.is_keyframe and self._present_codec() != self._codec:
@@ -161,6 +162,15 @@ class Source:
                 yield Packet(next(numbers), time_s, duration_s, data.is_keyframe, data.size, data, pts_s)
         except av.FFmpegError as error:
             self.read_error = error.strerror
+
+    def _demux(self) -> Iterator["av.Packet[VideoStream]"]:
+        packets = self._container.demux(self.stream)
+        while True:
+            with Watched():
+                data = next(packets, None)
+            if data is None:
+                return
+            yield data
 
     def _seek(self, stamp_s: float) -> bool:
         if self.format_name not in _SEEKABLE_FORMATS or not self.stream.time_base:
@@ -248,7 +258,10 @@ def _open(
     options = DEFAULT_LIMITS.codec_options | options
     hardware = os.environ.get(HARDWARE_VARIABLE)
     hwaccel = _hardware_decoder(hardware) if hardware else None
-    return av.open(url, "r", options=options, timeout=timeout_s, metadata_errors="replace", hwaccel=hwaccel)
+    with Watched():
+        return av.open(
+            url, "r", options=options, timeout=timeout_s, metadata_errors="replace", hwaccel=hwaccel
+        )
 
 
 @functools.cache
