@@ -1,4 +1,4 @@
-# Every port is published on loopback only. Secrets come from .env beside this file.
+# Every port is published on loopback only. Secrets come from .env and secrets/ beside this file.
 name: ccdd
 
 x-confined: &confined
@@ -21,8 +21,6 @@ services:
     env_file:
       - path: .env
         required: false
-    environment:
-      CCDD_TOKEN: ${CCDD_TOKEN:?Put CCDD_TOKEN in deploy/.env}
     ports:
       - "127.0.0.1:9480:9480"
       - "127.0.0.1:5000:5000/udp"
@@ -36,6 +34,7 @@ services:
     image: prom/prometheus:v3.5.0
     read_only: true
     ports: ["127.0.0.1:9090:9090"]
+    secrets: [ccdd_read_token]
     volumes:
       - prometheus:/prometheus
       - ./prometheus:/etc/prometheus:ro
@@ -52,6 +51,10 @@ services:
       - grafana:/var/lib/grafana
       - ./grafana/provisioning:/etc/grafana/provisioning:ro
       - ./grafana/dashboards:/etc/grafana/dashboards:ro
+
+secrets:
+  ccdd_read_token:
+    file: ./secrets/ccdd_read_token
 
 volumes:
   ccdd:

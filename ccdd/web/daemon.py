@@ -5,9 +5,10 @@ import signal
 import threading
 
 from ccdd.daemon.journal.writer import Journal
-from ccdd.daemon.settings import TOKEN_VARIABLE, CommandLine
+from ccdd.daemon.settings import CommandLine
 from ccdd.daemon.supervisor import Supervisor, WarmUp
 from ccdd.matching.searcher import IndexSearcher
+from ccdd.web import tokens
 from ccdd.web.access import is_loopback
 from ccdd.web.app import create_app
 from ccdd.web.server import bind, serving
@@ -22,8 +23,8 @@ def run_daemon(command_line: CommandLine, warm_up: WarmUp, stop: threading.Event
     with Journal(state) as journal, bind(settings.listen) as listener:
         log.info("The state folder is '%s'.", state)
         on_loopback = is_loopback(listener.getsockname()[0])
-        if not (on_loopback or settings.token):
-            log.warning("Without %s, this address serves only the probes and metrics.", TOKEN_VARIABLE)
+        if not tokens.in_force(state) and not on_loopback:
+            log.warning("This address needs tokens, and there is none. Make one with `ccdd token add`.")
         supervisor = Supervisor(settings, journal, warm_up)
         signal.signal(signal.SIGHUP, lambda *_: supervisor.reload_soon(command_line.settings))
         with serving(create_app(supervisor, on_loopback=on_loopback), listener):

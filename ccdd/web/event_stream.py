@@ -10,13 +10,14 @@ from fastapi.sse import EventSourceResponse, ServerSentEvent
 from ccdd.daemon.journal import events
 from ccdd.daemon.journal.database import reading
 from ccdd.daemon.supervisor import Supervisor
+from ccdd.web.scopes import READ
 
 POLL_S = 0.1
 EVENTS_PER_READ = 200
 
 
 def event_routes(supervisor: Supervisor) -> APIRouter:
-    router = APIRouter()
+    router = APIRouter(dependencies=[READ])
     journal = supervisor.journal
 
     def first_position(

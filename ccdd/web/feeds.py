@@ -8,12 +8,13 @@ from ccdd.daemon.config import Feed
 from ccdd.daemon.feed_status import Condition
 from ccdd.daemon.roster import NewFeed
 from ccdd.daemon.supervisor import Supervisor
+from ccdd.web.scopes import ADMIN, READ
 
 _NO_SUCH_FEED = "There is no such feed."
 
 
 def feed_routes(supervisor: Supervisor) -> APIRouter:
-    router = APIRouter(prefix="/v1/feeds")
+    router = APIRouter(prefix="/v1/feeds", dependencies=[READ])
     roster = supervisor.roster
 
     def describe(feed: Feed) -> dict[str, Any]:
@@ -38,12 +39,12 @@ def feed_routes(supervisor: Supervisor) -> APIRouter:
             return describe(feed)
         raise HTTPException(404, _NO_SUCH_FEED)
 
-    @router.post("", status_code=201)
+    @router.post("", status_code=201, dependencies=[ADMIN])
     def add_feed(new: NewFeed) -> dict[str, Any]:
         """Watch a stream, from now on and after restarts."""
         return describe(roster.add(new))
 
-    @router.delete("/{name}", status_code=204)
+    @router.delete("/{name}", status_code=204, dependencies=[ADMIN])
     def remove_feed(name: str) -> None:
         """Stop watching a feed that was added here. Its records stay."""
         if not roster.remove(name):

@@ -5,6 +5,7 @@ refuses everybody where a route declares nothing.
 """
 
 from fastapi import Depends, Request, Security
+from fastapi.routing import RouteContext
 from fastapi.security import HTTPBearer
 
 _BEARER = HTTPBearer(scheme_name="token", description="From `ccdd token add`.", auto_error=False)
@@ -20,6 +21,14 @@ async def _anybody() -> None:
 
 
 OPEN = Depends(_anybody)
+
+
+def declared_scopes(route: RouteContext) -> tuple[str, ...] | None:
+    """Any one of them will do. An open route has none, and one that declares nothing gives None."""
+    for dependency in reversed(getattr(route, "dependencies", ())):
+        if dependency.dependency in (_BEARER, _anybody):
+            return tuple(getattr(dependency, "scopes", ()))
+    return None
 
 
 def caller_name(request: Request) -> str | None:

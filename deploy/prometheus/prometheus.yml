@@ -9,5 +9,7 @@ rule_files:
 
 scrape_configs:
   - job_name: ccdd
+    authorization:
+      credentials_file: /run/secrets/ccdd_read_token
     static_configs:
       - targets: ["ccdd:9480"]
