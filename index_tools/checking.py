@@ -16,7 +16,15 @@ from ccdd.index import catalogue, keyframes, proxies, segments
 from ccdd.index.catalogue import Reference
 from ccdd.index.keyframes import KEYFRAMES_PER_RECORD, Keyframe
 from ccdd.index.segments import Segment
-from ccdd.index.store import COUNTER_KEY, FORMAT_KEY, VOCABULARY_KEY, Table, Transaction
+from ccdd.index.store import (
+    CONTENT_TABLES,
+    COUNTER_KEY,
+    FORMAT_KEY,
+    VOCABULARY_KEY,
+    Table,
+    Transaction,
+    number_in,
+)
 
 # Every segment has a column as long as the vocabulary, so only so many are rebuilt at a time.
 _REFERENCES_PER_BATCH = 256
@@ -77,10 +85,12 @@ class Inspection:
     def _strays(self) -> Iterator[str]:
         """Records that belong to nothing. All the others are read by the step of what they belong to."""
         for key in self._transaction.keys(prefix=b""):
-            if key.startswith(Table.ID):
+            if key.startswith(Table.STEM):
+                belongs = number_in(key, 1) in self._live
+            elif key.startswith(Table.ID):
                 number = int(bytes(self._transaction.require(key)))
                 belongs = number in self._live
-            elif key.startswith((Table.KEYFRAMES, Table.PROXY)):
+            elif key.startswith(CONTENT_TABLES):
                 belongs = _first_number(key) in self._live
             else:
                 numbered = key.startswith((Table.REFERENCE, Table.SEGMENT))

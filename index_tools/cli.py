@@ -47,7 +47,7 @@ def add(
                 lead = "Cannot add" if addition.outcome == "failed" else "Warning about"
                 terminal.warn(f"{lead} '{addition.path}': {addition.remark}.")
     print(
-        f"Added {counted(outcomes['added'], 'reference')} ({clock(added_s)}); "
+        f"Added {counted(outcomes['added'] + outcomes['replaced'], 'reference')} ({clock(added_s)}); "
         f"{outcomes['unchanged']} unchanged, {outcomes['failed']} failed."
     )
     if outcomes["failed"]:

@@ -2,9 +2,15 @@
 
 import json
 import os
+import zlib
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field
+from pathlib import Path
 
-from ccdd.index.store import Table, Transaction
+from ccdd.errors import UnknownReferenceError
+from ccdd.index.store import Table, Transaction, number_in
+
+MAX_ID_BYTES = 500
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,7 +31,7 @@ class Labels:
 @dataclass(frozen=True, slots=True)
 class Reference:
     id: str
-    source: str
+    source: str = field(compare=False)
     sha256: str
     seconds: float
     size_px: tuple[int, int]
@@ -34,11 +40,24 @@ class Reference:
     proxy_fps: float
     proxy_frame_count: int
     labels: Labels = field(default=Labels(), compare=False)
+    source_bytes: int = field(default=0, compare=False)
+    source_stamp: str = field(default="", compare=False)
+    """When the source was last written to. While it and the size hold, the file need not be read again."""
+    complete: bool = field(default=True, compare=False)
+    """False when part of the source was damaged or missing."""
 
 
 def number_of(transaction: Transaction, reference_id: str) -> int | None:
-    stored = transaction.get(_id_key(reference_id))
+    key = _id_key(reference_id)
+    stored = transaction.get(key) if len(key) <= MAX_ID_BYTES + 1 else None
     return None if stored is None else int(bytes(stored))
+
+
+def require(transaction: Transaction, reference_id: str) -> tuple[int, Reference]:
+    number = number_of(transaction, reference_id)
+    if number is None or (reference := by_number(transaction, number)) is None:
+        raise UnknownReferenceError(f"Index '{transaction.path}' has no reference '{reference_id}'.")
+    return number, reference
 
 
 def by_number(transaction: Transaction, number: int) -> Reference | None:
@@ -55,8 +74,20 @@ def by_id(transaction: Transaction, reference_id: str) -> Reference | None:
     return None if number is None else by_number(transaction, number)
 
 
+def by_source_stem(transaction: Transaction, stem: str) -> list[Reference]:
+    """The references whose files have this stem, whatever their ids."""
+    found = (by_number(transaction, number_in(key, 1)) for key in transaction.keys(_stem_prefix(stem)))
+    return [reference for reference in found if reference and Path(reference.source).stem == stem]
+
+
+def ids(transaction: Transaction, after: str = "") -> Iterator[str]:
+    """The ids that follow this one, in order."""
+    keys = transaction.keys(Table.ID.key(), start=_id_key(after)[: MAX_ID_BYTES + 1] + b"\0")
+    return (os.fsdecode(key[1:]) for key in keys)
+
+
 def numbers(transaction: Transaction) -> list[int]:
-    return [int.from_bytes(key[1:]) for key in transaction.keys(Table.REFERENCE.key())]
+    return [number_in(key) for key in transaction.keys(Table.REFERENCE.key())]
 
 
 def references(transaction: Transaction) -> list[Reference]:
@@ -66,13 +97,24 @@ def references(transaction: Transaction) -> list[Reference]:
 
 
 def enter(transaction: Transaction, number: int, reference: Reference) -> None:
+    if present := by_number(transaction, number):
+        strike(transaction, number, present)
     transaction.put(Table.REFERENCE.key(number), json.dumps(asdict(reference)).encode())
     transaction.put(_id_key(reference.id), b"%d" % number)
+    transaction.put(stem_key(number, reference), b"")
 
 
-def strike(transaction: Transaction, number: int, reference_id: str) -> None:
-    transaction.delete(Table.REFERENCE.key(number))
-    transaction.delete(_id_key(reference_id))
+def strike(transaction: Transaction, number: int, reference: Reference) -> None:
+    for key in (Table.REFERENCE.key(number), _id_key(reference.id), stem_key(number, reference)):
+        transaction.delete(key)
+
+
+def stem_key(number: int, reference: Reference) -> bytes:
+    return _stem_prefix(Path(reference.source).stem) + number.to_bytes(4)
+
+
+def _stem_prefix(stem: str) -> bytes:
+    return Table.STEM.key(zlib.crc32(os.fsencode(stem)))
 
 
 def _id_key(reference_id: str) -> bytes:

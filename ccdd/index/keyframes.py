@@ -1,6 +1,6 @@
 """The points of each reference keyframe, which only the best-voted keyframes need."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,14 +18,12 @@ class Keyframe:
     points: Points
 
 
-def pack_records(keyframes: Sequence[Keyframe]) -> Iterator[bytes]:
-    """Each record is a table of times and running point counts, then the points."""
-    for first in range(0, len(keyframes), KEYFRAMES_PER_RECORD):
-        group = keyframes[first : first + KEYFRAMES_PER_RECORD]
-        table = np.zeros(KEYFRAMES_PER_RECORD, _ENTRY)
-        table["time_s"][: len(group)] = [keyframe.time_s for keyframe in group]
-        table["end"][: len(group)] = np.cumsum([len(keyframe.points) for keyframe in group])
-        yield b"".join([table.tobytes(), *(keyframe.points.tobytes() for keyframe in group)])
+def pack_record(keyframes: Sequence[Keyframe]) -> bytes:
+    """A table of times and running point counts, then the points."""
+    table = np.zeros(KEYFRAMES_PER_RECORD, _ENTRY)
+    table["time_s"][: len(keyframes)] = [keyframe.time_s for keyframe in keyframes]
+    table["end"][: len(keyframes)] = np.cumsum([len(keyframe.points) for keyframe in keyframes])
+    return b"".join([table.tobytes(), *(keyframe.points.tobytes() for keyframe in keyframes)])
 
 
 def unpack(record: memoryview, position: int) -> Keyframe:
@@ -34,3 +32,8 @@ def unpack(record: memoryview, position: int) -> Keyframe:
     start, (time_s, end) = table[position - 1][1] if position else 0, table[position]
     stored = record[KEYFRAMES_PER_RECORD * _ENTRY.itemsize :][start * POINT.itemsize : end * POINT.itemsize]
     return Keyframe(time_s, np.frombuffer(bytes(stored), POINT))
+
+
+def unpack_all(record: memoryview) -> list[Keyframe]:
+    ends = np.frombuffer(record, _ENTRY, KEYFRAMES_PER_RECORD)["end"]
+    return [unpack(record, position) for position in range(np.count_nonzero(ends))]

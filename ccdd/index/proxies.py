@@ -1,6 +1,7 @@
 """A reference's proxy: a tiny grey rendition of every frame, as H.264 in chunks that decode alone."""
 
 import math
+from collections.abc import Callable
 from fractions import Fraction
 
 import av
@@ -25,9 +26,14 @@ def proxy_fps(source_fps: float) -> float:
 
 
 class ProxyEncoder:
-    """Turns timed pictures into frames at a steady rate: frame i is what is on screen at (i + ½) / fps."""
+    """Turns timed pictures into frames at a steady rate: frame i is what is on screen at (i + ½) / fps.
 
-    def __init__(self, size_px: tuple[int, int], fps: float) -> None:
+    Chunks go to `take_chunk` as they are finished. Without it, `finish` returns them all.
+    """
+
+    def __init__(
+        self, size_px: tuple[int, int], fps: float, take_chunk: Callable[[bytes], None] | None = None
+    ) -> None:
         self.fps = fps
         self.frame_count = 0
         self._encoder = encoder = av.CodecContext.create("libx264", "w")
@@ -38,6 +44,7 @@ class ProxyEncoder:
         self._on_screen: U8 | None = None
         self._packets: list[bytes] = []
         self._chunks: list[bytes] = []
+        self._take_chunk = take_chunk or self._chunks.append
 
     def add(self, time_s: float, grey: U8) -> None:
         if self._on_screen is None:
@@ -48,7 +55,9 @@ class ProxyEncoder:
     def finish(self, end_s: float) -> list[bytes]:
         self._fill(max(1, round(end_s * self.fps)))
         self._encode(None)
-        return [*self._chunks, _pack(self._packets)] if self._packets else self._chunks
+        if self._packets:
+            self._take_chunk(_pack(self._packets))
+        return self._chunks
 
     def _fill(self, frame_count: int) -> None:
         while self._on_screen is not None and self.frame_count < frame_count:
@@ -61,7 +70,7 @@ class ProxyEncoder:
         for packet in self._encoder.encode(frame):
             self._packets.append(bytes(packet))
             if len(self._packets) == FRAMES_PER_CHUNK:
-                self._chunks.append(_pack(self._packets))
+                self._take_chunk(_pack(self._packets))
                 self._packets = []
 
 

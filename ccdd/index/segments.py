@@ -1,8 +1,9 @@
 """Immutable pieces of the inverted file. They hold only what voting needs, so that they stay in memory."""
 
+import itertools
 import math
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields
 from typing import Self
 
@@ -18,6 +19,7 @@ SMALLEST_TIER_POSTINGS = 1 << 16
 # Segments this large are left alone, which bounds a merge's time and memory. At MIN_POINTS
 # postings a keyframe, the largest merge still numbers its keyframes within a tag's 24 bits.
 FULL_POSTINGS = 1 << 24
+KEYFRAMES_PER_PIECE = 512
 # Sparse keyframes would otherwise win the vote with one chance match.
 MIN_NORM = 8.0
 
@@ -96,27 +98,42 @@ def bag_norm(word_n: Points, idf_w: F32) -> float:
     return max(MIN_NORM, float(np.linalg.norm(idf_w[word_n])))
 
 
-def merge(segments: Sequence[Segment]) -> Segment:
-    starts = np.add.reduce([segment.starts_w for segment in segments], dtype=np.uint32)
+def merge(segments: Iterable[Segment]) -> Segment:
+    """The segments are gone through twice, so they may be made afresh each time instead of being held."""
+    starts = sum(segment.starts_w for segment in segments)
+    assert isinstance(starts, np.ndarray)
     codes, tags = np.empty(starts[-1], np.uint32), np.empty(starts[-1], np.uint32)
     next_free_w = starts[:-1].astype(np.int64)
-    first_frames, frame_count = [], 0
+    references, first_frames, norms, frame_count = [], [], [], 0
     for segment in segments:
         lengths = np.diff(segment.starts_w)
         places = np.repeat(next_free_w - segment.starts_w[:-1], lengths) + np.arange(len(segment.code_n))
         codes[places] = segment.code_n
         tags[places] = segment.tag_n + np.uint32(frame_count << MARK_BITS)
+        references.append(segment.reference_r)
         first_frames.append(segment.first_frame_r + np.uint32(frame_count))
+        norms.append(segment.inverse_norm_f)
         next_free_w += lengths
         frame_count += len(segment.inverse_norm_f)
-    return Segment(
-        starts_w=starts,
-        code_n=codes,
-        tag_n=tags,
-        reference_r=np.concatenate([segment.reference_r for segment in segments]),
-        first_frame_r=np.concatenate(first_frames),
-        inverse_norm_f=np.concatenate([segment.inverse_norm_f for segment in segments]),
-    )
+    # Successive pieces of one reference become one.
+    reference_r = np.concatenate(references)
+    begins = np.diff(reference_r.astype(np.int64), prepend=-1) != 0
+    first_frame_r = np.concatenate(first_frames)[begins]
+    return Segment(starts, codes, tags, reference_r[begins], first_frame_r, np.concatenate(norms))
+
+
+@dataclass(frozen=True, slots=True)
+class Pieces:
+    """A reference's postings, a few minutes at a time. Merging these takes little more than the result."""
+
+    number: int
+    keyframes: Callable[[], Iterable[Keyframe]]
+    idf_w: F32
+
+    def __iter__(self) -> Iterator[Segment]:
+        keyframes = iter(self.keyframes())
+        while piece := list(itertools.islice(keyframes, KEYFRAMES_PER_PIECE)):
+            yield Segment.of_reference(self.number, piece, self.idf_w)
 
 
 def due_for_merging(segments: Mapping[bytes, Segment]) -> list[bytes]:

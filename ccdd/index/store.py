@@ -1,13 +1,14 @@
-"""The LMDB environment of an index: its keys, its format version, and a checksum on every value."""
+"""An open index: its keys, its format version, and a checksum on every value."""
 
 import contextlib
 import struct
 import threading
+import time
 import weakref
 import zlib
+from collections import deque
 from collections.abc import Iterator
 from enum import Enum
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -15,11 +16,14 @@ import lmdb
 
 from ccdd.errors import UnusableIndexError, VocabularyError
 from ccdd.features.vocabulary import Vocabulary
+from ccdd.index import folder
+from ccdd.index.environment import Environment, damage, environment_at
+from ccdd.index.folder import DATA_FILE as DATA_FILE
+from ccdd.index.folder import LOCK_FILE
 
 FORMAT_VERSION = 1
-DATA_FILE, LOCK_FILE = "data.mdb", "lock.mdb"
-MAP_SIZE_BYTES = 1 << 40
-MAX_READERS = 1024
+SHARDS_FILE = "shards.json"
+IDLE_FOLLOWING_S = 2.0
 _CHECKSUM = struct.Struct("<I")
 
 
@@ -29,28 +33,38 @@ class Table(bytes, Enum):
     META = b"m"
     REFERENCE = b"r"
     ID = b"i"
+    STEM = b"n"
     KEYFRAMES = b"k"
     PROXY = b"p"
+    PREVIEW = b"v"
+    ATTACHMENT = b"x"
     SEGMENT = b"s"
+    UNFINISHED = b"u"
 
     def key(self, *numbers: int) -> bytes:
         return self.value + struct.pack(f">{len(numbers)}I", *numbers)
 
 
+# Their keys begin with a reference's number, and their records go wherever it goes.
+CONTENT_TABLES = (Table.KEYFRAMES, Table.PROXY, Table.PREVIEW, Table.ATTACHMENT)
 FORMAT_KEY = Table.META + b"format"
 VOCABULARY_KEY = Table.META + b"vocabulary"
 COUNTER_KEY = Table.META + b"counter"
 
 
+def number_in(key: bytes, place: int = 0) -> int:
+    return int.from_bytes(key[1 + 4 * place : 5 + 4 * place])
+
+
 class Transaction:
     """A consistent view of the index. What `get` returns is mapped memory, valid until the view closes."""
 
-    def __init__(self, store: "Store", handle: Any) -> None:
-        # Holding the store keeps this process from opening the environment a second time.
-        self._store = store
-        self.path = store.path
+    def __init__(self, path: Path, environment: Environment, handle: Any) -> None:
+        self.path = path
+        # Holding the environment keeps this process from opening it a second time.
+        self._environment = environment
         self._handle = handle
-        self.version: int = handle.id()
+        self.version: int = environment.first_version + handle.id()
 
     def close(self) -> None:
         self._handle.abort()
@@ -68,16 +82,17 @@ class Transaction:
             raise self.damage(f"record {key!r} is missing")
         return value
 
-    def keys(self, prefix: bytes = b"") -> Iterator[bytes]:
+    def keys(self, prefix: bytes = b"", start: bytes = b"") -> Iterator[bytes]:
+        """The keys with this prefix, in order, from `start` on."""
         cursor = self._handle.cursor()
-        if cursor.set_range(prefix):
+        if cursor.set_range(max(prefix, start)):
             for key in map(bytes, cursor.iternext(values=False)):
                 if not key.startswith(prefix):
                     return
                 yield key
 
-    def put(self, key: bytes, value: bytes) -> None:
-        self._handle.put(key, value + _checksum(key, value))
+    def put(self, key: bytes, value: bytes | memoryview) -> None:
+        self._handle.put(key, b"".join([value, _checksum(key, value)]))
 
     def delete(self, key: bytes) -> None:
         self._handle.delete(key)
@@ -89,86 +104,138 @@ class Transaction:
         return number
 
     def damage(self, what: str) -> UnusableIndexError:
-        return UnusableIndexError(f"Index '{self.path}' is damaged: {what}. Restore or rebuild it.")
+        return damage(self.path, what)
 
 
 class Store:
-    """An open index. Get one from `open_store` or `create_store`."""
+    """An open index, which it follows through compacting and restoring. Get one from `open_store`."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        lock = path / LOCK_FILE
-        # Where nobody may write, readers need no locks.
-        frozen = not (lock if lock.exists() else path).stat().st_mode & 0o222 and (path / DATA_FILE).exists()
-        options: dict[str, Any] = {"map_size": MAP_SIZE_BYTES, "max_readers": MAX_READERS, "lib_version": 0}
-        with self._naming_errors():
-            try:
-                self._environment = lmdb.open(str(path), readahead=False, mode=0o777, **options)
-            except lmdb.ReadonlyError:
-                self._environment = lmdb.open(str(path), readonly=True, lock=not frozen, **options)
-            # A killed reader leaves its slot taken, which would stop pages from being reused.
-            self._environment.reader_check()
-        # Pages past the end of a cut file would crash the process that touches them.
-        used_bytes = (self._environment.info()["last_pgno"] + 1) * self._environment.stat()["psize"]
-        if (path / DATA_FILE).stat().st_size < used_bytes:
-            raise UnusableIndexError(
-                f"Index '{path}' is damaged: {DATA_FILE} is cut short. Restore or rebuild it."
-            )
+        self._folder = path.absolute()
+        self._data_file = self._folder / DATA_FILE
+        self._vocabulary: Vocabulary | None = None
+        self._turn = threading.local()
+        with naming_errors(path):
+            self._environment = environment_at(self._folder)
 
-    @cached_property
+    @property
     def vocabulary(self) -> Vocabulary:
-        with self.read() as transaction:
-            try:
-                return Vocabulary.from_bytes(bytes(transaction.require(VOCABULARY_KEY)))
-            except VocabularyError as error:
-                raise UnusableIndexError(f"Cannot use index '{self.path}': {error} Rebuild it.") from error
+        if self._vocabulary is None:
+            self._vocabulary = self._vocabulary_of(self._follow())
+        return self._vocabulary
 
     @property
     def version(self) -> int:
-        """Grows with every change, by any process."""
-        return self._environment.info()["last_txnid"]
+        """Grows with every change, by any process. Versions compare only within one process."""
+        environment = self._follow()
+        return environment.first_version + environment.handle.info()["last_txnid"]
 
     def snapshot(self) -> Transaction:
         """A view to keep; the caller closes it."""
-        with self._naming_errors():
-            return Transaction(self, self._environment.begin(buffers=True))
+        return self._view(self._follow())
 
     @contextlib.contextmanager
     def read(self) -> Iterator[Transaction]:
-        with self._naming_errors(), contextlib.closing(self.snapshot()) as transaction:
+        with _naming_lmdb_errors(self.path), contextlib.closing(self.snapshot()) as transaction:
             yield transaction
 
     @contextlib.contextmanager
     def write(self) -> Iterator[Transaction]:
         """All of the block's changes are stored, or none. Writers take turns."""
-        with self._naming_errors(), self._environment.begin(write=True, buffers=True) as handle:
-            yield Transaction(self, handle)
+        with self.turn():
+            environment = self._follow()
+            with environment.handle.begin(write=True, buffers=True) as handle:
+                yield Transaction(self.path, environment, handle)
 
     @contextlib.contextmanager
-    def _naming_errors(self) -> Iterator[None]:
-        try:
+    def turn(self) -> Iterator[None]:
+        """Keeps other writers out, over several transactions."""
+        if getattr(self._turn, "held", False):
             yield
-        except lmdb.Error as error:
-            raise UnusableIndexError(f"Cannot use index '{self.path}': {error}.") from error
+            return
+        with naming_errors(self.path), folder.writers_turn(self._folder):
+            self._turn.held = True
+            try:
+                yield
+            finally:
+                self._turn.held = False
+
+    def _view(self, environment: Environment) -> Transaction:
+        with naming_errors(self.path):
+            return Transaction(self.path, environment, environment.handle.begin(buffers=True))
+
+    def _follow(self) -> Environment:
+        environment = self._environment
+        if folder.identity(self._data_file) not in (environment.identity, None):
+            # LMDB would make an index of an empty file, which someone may just be copying into.
+            with naming_errors(self.path):
+                if not self._data_file.stat().st_size:
+                    raise no_index(self.path)
+                environment = environment_at(self._folder)
+            with contextlib.closing(self._view(environment)) as transaction:
+                _require_format(transaction)
+            ours = self._vocabulary
+            if ours and ours.fingerprint != self._vocabulary_of(environment).fingerprint:
+                raise UnusableIndexError(
+                    f"Index '{self.path}' was replaced by one with another vocabulary. Open it again."
+                )
+            self._environment = environment
+        return environment
+
+    def _vocabulary_of(self, environment: Environment) -> Vocabulary:
+        if environment.vocabulary is None:
+            with contextlib.closing(self._view(environment)) as transaction:
+                stored = bytes(transaction.require(VOCABULARY_KEY))
+            try:
+                environment.vocabulary = Vocabulary.from_bytes(stored)
+            except VocabularyError as error:
+                raise UnusableIndexError(f"Cannot use index '{self.path}': {error} Rebuild it.") from error
+        return environment.vocabulary
 
 
-# LMDB's locks break when one process opens an environment twice.
-_open_stores: weakref.WeakValueDictionary[tuple[int, int], Store] = weakref.WeakValueDictionary()
-_opening = threading.Lock()
+class _OpenStores:
+    """Looks after the stores of this process."""
+
+    def __init__(self) -> None:
+        # A worker thus keeps its index, and so its vocabulary, from one job to the next.
+        self._latest: deque[Store] = deque(maxlen=1)
+        self._all: weakref.WeakSet[Store] = weakref.WeakSet()
+        self._lock = threading.Lock()
+
+    def add(self, store: Store) -> None:
+        with self._lock:
+            if not self._latest:
+                threading.Thread(target=self._follow_while_idle, name="index-follower", daemon=True).start()
+            self._latest.append(store)
+            self._all.add(store)
+
+    def _follow_while_idle(self) -> None:
+        """A replaced file takes up disk for as long as anyone has it open."""
+        while True:
+            time.sleep(IDLE_FOLLOWING_S)
+            self._follow_all()
+
+    def _follow_all(self) -> None:
+        with self._lock:
+            stores = list(self._all)
+        for store in stores:
+            # A failure is for the store's own user to meet.
+            with contextlib.suppress(UnusableIndexError):
+                store._follow()
+
+
+_open_stores = _OpenStores()
 
 
 def open_store(path: Path) -> Store:
-    if not (path / DATA_FILE).is_file():
-        raise UnusableIndexError(f"There is no index at '{path}'. Make one with `ccdd-index add`.")
-    store = _shared_store(path)
+    with naming_errors(path):
+        if not (path / DATA_FILE).is_file():
+            raise no_index(path)
+    store = Store(path)
     with store.read() as transaction:
-        if (stored := transaction.get(FORMAT_KEY)) is None:
-            raise UnusableIndexError(f"There is no index at '{path}'. Make one with `ccdd-index add`.")
-        if (version := int(bytes(stored))) != FORMAT_VERSION:
-            raise UnusableIndexError(
-                f"Index '{path}' has format {version}, and this ccdd reads format {FORMAT_VERSION}. "
-                "Upgrade ccdd."
-            )
+        _require_format(transaction)
+    _open_stores.add(store)
     return store
 
 
@@ -176,13 +243,15 @@ def create_store(path: Path, vocabulary: Vocabulary | None = None) -> Store:
     """Open the index, making it first if need be. An existing index keeps its own vocabulary."""
     try:
         path.mkdir(parents=True, exist_ok=True)
-        names = {entry.name for entry in path.iterdir()} - {LOCK_FILE, "lost+found"}
+        names = {entry.name for entry in path.iterdir() if not entry.name.startswith(folder.SCRATCH_PREFIX)}
     except OSError as error:
         raise UnusableIndexError(f"Cannot make an index at '{path}': {error.strerror}.") from error
-    if names and DATA_FILE not in names:
+    if SHARDS_FILE in names:
+        raise no_index(path)
+    if names - {LOCK_FILE, "lost+found"} and DATA_FILE not in names:
         raise UnusableIndexError(f"'{path}' holds other files and no index. Name a new or empty folder.")
-    store = _shared_store(path)
-    with store.write() as transaction:
+    blank = Store(path)
+    with blank.write() as transaction:
         if next(transaction.keys(), None) is None:
             transaction.put(FORMAT_KEY, b"%d" % FORMAT_VERSION)
             transaction.put(VOCABULARY_KEY, (vocabulary or Vocabulary.load()).to_bytes())
@@ -195,17 +264,38 @@ def create_store(path: Path, vocabulary: Vocabulary | None = None) -> Store:
     return store
 
 
-def _shared_store(path: Path) -> Store:
-    def identity() -> tuple[int, int]:
-        status = (path / DATA_FILE).stat()
-        return status.st_dev, status.st_ino
+def no_index(path: Path) -> UnusableIndexError:
+    if (path / SHARDS_FILE).exists():
+        return UnusableIndexError(f"Index '{path}' is split into shards, which this command cannot use.")
+    return UnusableIndexError(f"There is no index at '{path}'. Make one with `ccdd-index add`.")
 
-    with _opening:
-        store = _open_stores.get(identity()) if (path / DATA_FILE).exists() else None
-        if store is None:
-            store = Store(path)
-            _open_stores[identity()] = store
-        return store
+
+@contextlib.contextmanager
+def naming_errors(path: Path) -> Iterator[None]:
+    """Blames the index at this path for what LMDB or the file system refuses."""
+    try:
+        with _naming_lmdb_errors(path):
+            yield
+    except OSError as error:
+        raise UnusableIndexError(f"Cannot use index '{path}': {error.strerror}.") from error
+
+
+@contextlib.contextmanager
+def _naming_lmdb_errors(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except lmdb.Error as error:
+        raise UnusableIndexError(f"Cannot use index '{path}': {error}.") from error
+
+
+def _require_format(transaction: Transaction) -> None:
+    if (stored := transaction.get(FORMAT_KEY)) is None:
+        raise no_index(transaction.path)
+    if (version := int(bytes(stored))) != FORMAT_VERSION:
+        raise UnusableIndexError(
+            f"Index '{transaction.path}' has format {version}, and this ccdd reads format {FORMAT_VERSION}. "
+            "Upgrade ccdd."
+        )
 
 
 def _checksum(key: bytes, value: bytes | memoryview) -> bytes:

@@ -1,45 +1,47 @@
-"""Changes to an index. Each is one transaction, so a reference is wholly there or not at all."""
+"""Changes to an index. Each takes effect in one transaction: a reference is wholly there or not at all."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 
-from ccdd.errors import DuplicateIdError, UnknownReferenceError
+from ccdd.errors import DuplicateIdError
 from ccdd.index import catalogue, segments
 from ccdd.index.catalogue import Labels, Reference
-from ccdd.index.keyframes import Keyframe, pack_records
+from ccdd.index.entry import Entry, Record
 from ccdd.index.segments import Segment
-from ccdd.index.store import Store, Table, Transaction
+from ccdd.index.store import CONTENT_TABLES, Store, Table, Transaction, number_in
 
 # A segment is rewritten once removed references own this share of its frames.
 MOST_DEAD_SHARE = 0.25
+# LMDB holds a transaction's changes in memory.
+BATCH_BYTES = 4 << 20
 
 
-@dataclass(frozen=True, slots=True, eq=False)
-class Entry:
-    """Everything that the index keeps of one video."""
+def add(store: Store, entry: Entry, *, overwrite: bool = False) -> None:
+    """Store a reference, labelled as given.
 
-    reference: Reference
-    keyframes: list[Keyframe]
-    proxy_chunks: list[bytes]
-
-
-def add(store: Store, entry: Entry) -> None:
-    """Store a reference. It replaces an earlier version of the same file, and never another file."""
+    Without `overwrite`, it replaces an earlier version of the same file, and never another file.
+    """
     reference, idf_w = entry.reference, store.vocabulary.idf_w
-    with store.write() as transaction:
-        if present := catalogue.by_id(transaction, reference.id):
-            require_same_video(present, reference.source, reference.sha256)
-            _remove(transaction, [reference.id])
-        number = transaction.next_number()
-        catalogue.enter(transaction, number, reference)
-        for position, record in enumerate(pack_records(entry.keyframes)):
-            transaction.put(Table.KEYFRAMES.key(number, position), record)
-        for position, chunk in enumerate(entry.proxy_chunks):
-            transaction.put(Table.PROXY.key(number, position), chunk)
-        if entry.keyframes:
-            _replace_segments(transaction, [], Segment.of_reference(number, entry.keyframes, idf_w))
-        while due := segments.due_for_merging(read_segments(transaction)):
-            _rewrite(transaction, due)
+    with store.turn():
+        with store.read() as transaction:
+            present = catalogue.by_id(transaction, reference.id)
+        if present and not (
+            overwrite or present.source == reference.source or present.sha256 == reference.sha256
+        ):
+            raise DuplicateIdError(id_taken(present))
+        number, rest = _store_early_batches(store, entry.records)
+        with store.write() as transaction:
+            if number is None:
+                number = _begin_reference(transaction)
+            _put(transaction, number, rest)
+            transaction.delete(Table.UNFINISHED.key(number))
+            if present:
+                _remove(transaction, [reference.id])
+            catalogue.enter(transaction, number, reference)
+            if reference.keyframe_count:
+                _put_segment(transaction, segments.Pieces(number, entry.keyframes, idf_w))
+            while due := segments.due_for_merging(read_segments(transaction)):
+                _rewrite(transaction, due)
 
 
 def remove(store: Store, reference_ids: Iterable[str]) -> None:
@@ -51,22 +53,21 @@ def remove(store: Store, reference_ids: Iterable[str]) -> None:
 def relabel(store: Store, reference_id: str, change: Callable[[Labels], Labels]) -> Reference:
     """Apply a change to the labels as they are now, so that two callers never undo each other."""
     with store.write() as transaction:
-        number = _require_number(transaction, reference_id)
-        reference = catalogue.by_number(transaction, number)
-        assert reference is not None
-        labels = change(reference.labels)
-        labels = replace(labels, excluded_s=_united(labels.excluded_s))
-        if labels != reference.labels:
-            reference = replace(reference, labels=replace(labels, revision=reference.labels.revision + 1))
+        number, reference = catalogue.require(transaction, reference_id)
+        if (labels := revised(reference.labels, change(reference.labels))) != reference.labels:
+            reference = replace(reference, labels=labels)
             catalogue.enter(transaction, number, reference)
         return reference
 
 
-def require_same_video(present: Reference, source: str, sha256: str) -> None:
-    if present.source != source and present.sha256 != sha256:
-        raise DuplicateIdError(
-            f"the id '{present.id}' belongs to '{present.source}'. Rename this file, or remove that reference"
-        )
+def revised(old: Labels, new: Labels) -> Labels:
+    """The new labels as they are stored: in order, and counted if they differ."""
+    new = replace(new, excluded_s=_united(new.excluded_s), revision=old.revision)
+    return old if new == old else replace(new, revision=old.revision + 1)
+
+
+def id_taken(present: Reference) -> str:
+    return f"the id '{present.id}' belongs to '{present.source}'. Give another id, or remove that reference"
 
 
 def read_segments(transaction: Transaction) -> dict[bytes, Segment]:
@@ -75,15 +76,14 @@ def read_segments(transaction: Transaction) -> dict[bytes, Segment]:
     return {key: Segment.from_buffer(transaction.require(key, verify=False)) for key in keys}
 
 
+def live_segment(transaction: Transaction, key: bytes) -> Segment:
+    """Verified, and without the postings of removed references."""
+    return Segment.from_buffer(transaction.require(key)).keeping(lambda number: is_live(transaction, number))
+
+
 def is_live(transaction: Transaction, number: int) -> bool:
     """A posting whose reference has left the catalogue is a tombstone."""
     return transaction.get(Table.REFERENCE.key(number), verify=False) is not None
-
-
-def _require_number(transaction: Transaction, reference_id: str) -> int:
-    if (number := catalogue.number_of(transaction, reference_id)) is None:
-        raise UnknownReferenceError(f"Index '{transaction.path}' has no reference '{reference_id}'.")
-    return number
 
 
 def _united(spans_s: Iterable[tuple[float, float]]) -> tuple[tuple[float, float], ...]:
@@ -96,15 +96,60 @@ def _united(spans_s: Iterable[tuple[float, float]]) -> tuple[tuple[float, float]
     return tuple(united)
 
 
+def _store_early_batches(store: Store, records: Iterable[Record]) -> tuple[int | None, list[Record]]:
+    """A long video's records go ahead, under a number that no reader knows yet. Returns it and the rest."""
+    number = None
+    batches = _batches(records)
+    batch = next(batches)
+    for following in batches:
+        with store.write() as transaction:
+            if number is None:
+                number = _begin_reference(transaction)
+            _put(transaction, number, batch)
+        batch = following
+    return number, batch
+
+
+def _batches(records: Iterable[Record]) -> Iterator[list[Record]]:
+    batch: list[Record] = []
+    size_bytes = 0
+    for record in records:
+        if size_bytes >= BATCH_BYTES:
+            yield batch
+            batch, size_bytes = [], 0
+        batch.append(record)
+        size_bytes += len(record.value)
+    yield batch
+
+
+def _begin_reference(transaction: Transaction) -> int:
+    # Writers take turns, so whatever is unfinished now has been abandoned.
+    for key in list(transaction.keys(Table.UNFINISHED.key())):
+        _delete_content(transaction, number_in(key))
+        transaction.delete(key)
+    number = transaction.next_number()
+    transaction.put(Table.UNFINISHED.key(number), b"")
+    return number
+
+
+def _put(transaction: Transaction, number: int, records: list[Record]) -> None:
+    for record in records:
+        transaction.put(record.key_for(number), record.value)
+
+
+def _delete_content(transaction: Transaction, number: int) -> None:
+    for table in CONTENT_TABLES:
+        for key in list(transaction.keys(table.key(number))):
+            transaction.delete(key)
+
+
 def _remove(transaction: Transaction, reference_ids: list[str]) -> None:
     numbers = set()
     for reference_id in reference_ids:
-        number = _require_number(transaction, reference_id)
+        number, reference = catalogue.require(transaction, reference_id)
         numbers.add(number)
-        catalogue.strike(transaction, number, reference_id)
-        for table in (Table.KEYFRAMES, Table.PROXY):
-            for key in list(transaction.keys(table.key(number))):
-                transaction.delete(key)
+        catalogue.strike(transaction, number, reference)
+        _delete_content(transaction, number)
     stale = [
         key
         for key, segment in read_segments(transaction).items()
@@ -121,13 +166,13 @@ def _dead_share(transaction: Transaction, segment: Segment) -> float:
 
 
 def _rewrite(transaction: Transaction, keys: list[bytes]) -> None:
-    stored = (Segment.from_buffer(transaction.require(key)) for key in keys)
-    live = [segment.keeping(lambda number: is_live(transaction, number)) for segment in stored]
-    _replace_segments(transaction, keys, segments.merge(live))
-
-
-def _replace_segments(transaction: Transaction, old_keys: list[bytes], segment: Segment) -> None:
-    for key in old_keys:
+    _put_segment(transaction, [live_segment(transaction, key) for key in keys])
+    for key in keys:
         transaction.delete(key)
-    if len(segment.reference_r):
-        transaction.put(Table.SEGMENT.key(transaction.next_number()), segment.to_bytes())
+
+
+def _put_segment(transaction: Transaction, parts: Iterable[Segment]) -> None:
+    if len((segment := segments.merge(parts)).reference_r):
+        packed = segment.to_bytes()
+        del segment
+        transaction.put(Table.SEGMENT.key(transaction.next_number()), packed)

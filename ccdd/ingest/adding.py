@@ -1,82 +1,77 @@
-"""Adds files to an index: workers decode, and the calling process writes."""
+"""Adds files to an index: the calling process plans, workers prepare, and the calling process commits."""
 
 import functools
-import hashlib
-import os
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import Literal
 
-from ccdd.errors import DuplicateIdError, UnreadableVideoError
-from ccdd.index import catalogue, writing
-from ccdd.index.store import Store, open_store
-from ccdd.index.writing import Entry
-from ccdd.ingest.entries import read_entry
+from ccdd.errors import DuplicateIdError
+from ccdd.index import folder
+from ccdd.index.store import Store, naming_errors, open_store
+from ccdd.ingest import committing, planning
+from ccdd.ingest.jobs import Addition as Addition
+from ccdd.ingest.jobs import Job, Prepared, Request
+from ccdd.ingest.planning import LookUp
+from ccdd.ingest.spool import Spool
 from ccdd.workers import CRASHED, cores_per_job, run_jobs
 
-
-@dataclass(frozen=True, slots=True)
-class Addition:
-    """What became of one file. `remark` is the cause of a failure, or a warning."""
-
-    path: Path
-    outcome: Literal["added", "unchanged", "failed"]
-    remark: str | None = None
-    seconds: float = 0.0
+Commit = Callable[[Prepared], Addition]
 
 
-def add_files(store: Store, paths: Sequence[Path], cores: int = 1) -> Iterator[Addition]:
-    """Index each file under its stem. A bad file fails alone."""
-    work = functools.partial(_prepare, store.path, cores_per_job(cores, len(paths)))
-    for addition, entry in run_jobs(
-        work, paths, cores, lambda path: (Addition(path, "failed", CRASHED), None)
-    ):
+def add_files(store: Store, files: Sequence[Path | Request], cores: int = 1) -> Iterator[Addition]:
+    """What became of each file, as it is done. A bad file fails alone."""
+    return add_through(
+        files,
+        functools.partial(planning.look_up, store),
+        functools.partial(prepare_here, store.path, cores=cores),
+        functools.partial(committing.commit, store),
+    )
+
+
+def add_through(
+    files: Sequence[Path | Request],
+    look_up: LookUp,
+    prepare_all: Callable[[list[Job]], Iterable[Prepared]],
+    commit: Commit,
+) -> Iterator[Addition]:
+    """The course of an addition, wherever the references are kept and the files are decoded."""
+    requests = [file if isinstance(file, Request) else Request(file) for file in files]
+    for may_defer in (True, False):
+        plan = planning.plan(requests, look_up, may_defer=may_defer)
+        yield from (_commit(prepared, look_up, commit) for prepared in plan.settled)
+        if plan.jobs:
+            yield from (_commit(prepared, look_up, commit) for prepared in prepare_all(plan.jobs))
+        if not (requests := plan.deferred):
+            return
+
+
+def prepare_here(index: Path, jobs: list[Job], cores: int = 1) -> Iterator[Prepared]:
+    """On this machine, with this index's vocabulary. An entry lasts until the next one is asked for."""
+    with naming_errors(index), folder.scratch(index) as spool_folder:
+        work = functools.partial(_prepare, index, spool_folder, cores_per_job(cores, len(jobs)))
+        for prepared in run_jobs(work, jobs, cores, lambda job: Prepared(job, failure=CRASHED)):
+            yield prepared
+            if prepared.entry and isinstance(prepared.entry.records, Spool):
+                prepared.entry.records.discard()
+
+
+def _prepare(index: Path, spool_folder: Path, threads: int, job: Job) -> Prepared:
+    # A rerun with nothing to read is spared the decoder's and the kernels' start-up.
+    from ccdd.ingest.preparing import prepare
+
+    return prepare(job, open_store(index).vocabulary, spool_folder, threads)
+
+
+def _commit(prepared: Prepared, look_up: LookUp, commit: Commit) -> Addition:
+    request = prepared.job.request
+    if prepared.failure:
+        return Addition(request.path, "failed", prepared.failure)
+    while True:
         try:
-            if entry:
-                writing.add(store, entry)
-            elif addition.outcome == "unchanged":
-                _follow_move(store, addition.path)
+            return commit(prepared)
         except DuplicateIdError as error:
-            yield Addition(addition.path, "failed", str(error))
-        else:
-            yield addition
-
-
-def _follow_move(store: Store, path: Path) -> None:
-    """When a reference's source is gone, the same bytes at this path take its place."""
-    with store.write() as transaction:
-        number = catalogue.number_of(transaction, path.stem)
-        present = catalogue.by_id(transaction, path.stem)
-        # Unlike Path.exists, this does not raise where the old folder is closed to us.
-        if number is not None and present and not os.access(present.source, os.F_OK):
-            catalogue.enter(transaction, number, replace(present, source=str(path.resolve())))
-
-
-# A worker keeps its index, and so its vocabulary, from one file to the next.
-_last_store: Store | None = None
-
-
-def _prepare(index: Path, threads: int, path: Path) -> tuple[Addition, Entry | None]:
-    global _last_store
-    store = _last_store = open_store(index)
-    try:
-        with path.open("rb") as file:
-            sha256 = hashlib.file_digest(file, "sha256").hexdigest()
-        with store.read() as transaction:
-            present = catalogue.by_id(transaction, path.stem)
-        if present:
-            writing.require_same_video(present, str(path.resolve()), sha256)
-            if present.sha256 == sha256:
-                return Addition(path, "unchanged"), None
-        entry, complete = read_entry(path, sha256, store.vocabulary, threads)
-    except OSError as error:
-        return Addition(path, "failed", str(error.strerror).lower()), None
-    except (UnreadableVideoError, DuplicateIdError) as error:
-        return Addition(path, "failed", str(error)), None
-    warning = None
-    if not entry.keyframes:
-        warning = "it has too little picture to be found"
-    elif not complete:
-        warning = "part of it is damaged or missing; the rest was indexed"
-    return Addition(path, "added", warning, entry.reference.seconds), entry
+            # Another writer has given the id to a namesake meanwhile.
+            jobs = planning.plan([request], look_up).jobs
+            if not jobs or jobs[0].id == prepared.job.id:
+                return Addition(request.path, "failed", str(error))
+            prepared = replace(prepared, job=jobs[0])

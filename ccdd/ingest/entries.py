@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import cast
 
@@ -12,12 +13,12 @@ from ccdd.arrays import U8, Bool
 from ccdd.errors import UnreadableVideoError
 from ccdd.features.signature import MIN_POINTS, reference_points
 from ccdd.features.vocabulary import Vocabulary
-from ccdd.index.catalogue import Reference
+from ccdd.index import previews
+from ccdd.index.entry import Recorder
 from ccdd.index.keyframes import Keyframe
 from ccdd.index.proxies import ProxyEncoder, proxy_fps, proxy_size
-from ccdd.index.writing import Entry
-from ccdd.video.decoder import all_pictures
-from ccdd.video.picture import resize
+from ccdd.video.decoder import all_frames
+from ccdd.video.picture import Picture, resize
 from ccdd.video.planner import SLOT_S
 from ccdd.video.source import open_file
 
@@ -67,38 +68,66 @@ class GraphicsFinder:
         return cv2.blur(self._graphics.astype(np.float32), GRAPHIC_WINDOW_PX) > 0.2
 
 
-def read_entry(path: Path, sha256: str, vocabulary: Vocabulary, threads: int = 1) -> tuple[Entry, bool]:
-    """The entry, and whether the whole file could be read."""
+@dataclass(frozen=True, slots=True)
+class Measures:
+    """The fields of a `Reference` that reading its file gives."""
+
+    seconds: float
+    size_px: tuple[int, int]
+    proxy_fps: float
+    proxy_frame_count: int
+    complete: bool = True
+
+
+class KeyframeDescriber:
+    """Records the points of the keyframes that have enough."""
+
+    def __init__(self, first: Picture, vocabulary: Vocabulary, recorder: Recorder) -> None:
+        self._vocabulary, self._recorder = vocabulary, recorder
+        self._graphics = GraphicsFinder(first.grey)
+        # Graphics show only at the second keyframe. Left in the first, they would draw all votes to it.
+        self._first: Picture | None = None
+        self._shunned: Bool | None = None
+
+    def add(self, picture: Picture) -> None:
+        is_first, self._shunned = self._shunned is None, self._graphics.mask(picture.grey)
+        if is_first:
+            self._first = picture
+        else:
+            self.finish()
+            self._record(picture)
+
+    def finish(self) -> None:
+        if self._first:
+            self._record(self._first)
+            self._first = None
+
+    def _record(self, picture: Picture) -> None:
+        if len(points := reference_points(picture.grey, self._vocabulary, self._shunned)) >= MIN_POINTS:
+            self._recorder.keyframe(Keyframe(picture.middle_s, points))
+
+
+def read_video(path: Path, vocabulary: Vocabulary, recorder: Recorder, threads: int = 1) -> Measures:
     # Frames wait for those they lean on, so it takes more threads than cores to keep the cores busy.
     decoding_threads = 2 * threads + 1 if threads > 1 else 1
     with open_file(path) as source:
-        pictures = (picture for picture in all_pictures(source, decoding_threads) if picture.time_s >= 0)
-        if (first := next(pictures, None)) is None:
+        frames = all_frames(source, decoding_threads)
+        if (first := next(frames, None)) is None:
             raise UnreadableVideoError("none of its frames can be decoded")
-        size_px = (first.grey.shape[1], first.grey.shape[0])
-        encoder = ProxyEncoder(proxy_size(size_px), proxy_fps(source.fps))
-        chooser, graphics = KeyframeChooser(), GraphicsFinder(first.grey)
-        keyframes: list[Keyframe] = []
-        for picture in itertools.chain([first], pictures):
+        height, width = (opening := first.picture()).grey.shape
+        size_px = (width, height)
+        encoder = ProxyEncoder(proxy_size(size_px), proxy_fps(source.fps), recorder.proxy_chunk)
+        chooser, describer = KeyframeChooser(), KeyframeDescriber(opening, vocabulary, recorder)
+        next_preview_s = 0.0
+        for frame in itertools.chain([first], frames):
+            picture = frame.picture()
             proxy = resize(picture.grey, proxy_size(size_px))
             encoder.add(picture.time_s, proxy)
             if chooser.takes(picture.time_s, proxy):
-                grey = resize(picture.grey, size_px)
-                shunned = graphics.mask(grey)
-                # Graphics show only now. Left in the first keyframe, they would draw all votes to it.
-                if len(keyframes) == 1:
-                    keyframes[0] = Keyframe(first.middle_s, reference_points(first.grey, vocabulary, shunned))
-                keyframes.append(Keyframe(picture.middle_s, reference_points(grey, vocabulary, shunned)))
-        keyframes = [keyframe for keyframe in keyframes if len(keyframe.points) >= MIN_POINTS]
-        chunks = encoder.finish(source.end_s)
-        reference = Reference(
-            id=path.stem,
-            source=str(path.resolve()),
-            sha256=sha256,
-            seconds=round(source.end_s, 3),
-            size_px=size_px,
-            keyframe_count=len(keyframes),
-            proxy_fps=encoder.fps,
-            proxy_frame_count=encoder.frame_count,
-        )
-        return Entry(reference, keyframes, chunks), source.complete
+                describer.add(replace(picture, grey=resize(picture.grey, size_px)))
+            if frame.time_s >= next_preview_s - 1e-3:
+                recorder.preview(frame.time_s, previews.encode(frame.rgb(previews.LONGEST_SIDE_PX)))
+                next_preview_s = frame.time_s + previews.INTERVAL_S
+        describer.finish()
+        encoder.finish(source.end_s)
+        return Measures(round(source.end_s, 3), size_px, encoder.fps, encoder.frame_count, source.complete)

@@ -10,9 +10,9 @@ import numpy as np
 
 from ccdd.features.signature import reference_points
 from ccdd.index.catalogue import Reference
+from ccdd.index.entry import Entry
 from ccdd.index.keyframes import Keyframe
 from ccdd.index.proxies import FRAMES_PER_CHUNK, ProxyEncoder, proxy_size
-from ccdd.index.writing import Entry
 from ccdd.video.picture import resize
 
 SIZE_PX = (480, 270)
@@ -70,7 +70,7 @@ class Distractors:
         frames = 3600 * FPS
         chunks = [self._chunks[pick] for pick in rng.integers(CHUNK_POOL, size=frames // FRAMES_PER_CHUNK)]
         name = f"synthetic-{number:04}"
-        return Entry(
+        return Entry.of(
             Reference(name, name, name, 3600.0, SIZE_PX, len(keyframes), FPS, frames), keyframes, chunks
         )
 

@@ -29,7 +29,7 @@ def main():
     for hour in range(1, max(args.hours) + 1):
         entry = distractors.hour(hour)
         writing.add(store, entry)
-        keyframes += len(entry.keyframes)
+        keyframes += entry.reference.keyframe_count
         if hour in args.hours:
             megabytes = (args.index / "data.mdb").stat().st_size / 1e6
             print(

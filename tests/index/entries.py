@@ -4,9 +4,9 @@ import numpy as np
 
 from ccdd.features.signature import POINT
 from ccdd.index.catalogue import Reference
+from ccdd.index.entry import Entry
 from ccdd.index.keyframes import Keyframe
 from ccdd.index.proxies import ProxyEncoder, proxy_size
-from ccdd.index.writing import Entry
 
 SIZE_PX = (480, 270)
 
@@ -29,4 +29,4 @@ def random_entry(reference_id, seed, keyframe_count=10, source=None):
     reference = Reference(
         reference_id, source, f"{seed:064x}", 0.2, SIZE_PX, keyframe_count, 25, encoder.frame_count
     )
-    return Entry(reference, keyframes, chunks)
+    return Entry.of(reference, keyframes, chunks)

@@ -6,6 +6,7 @@ from numpy.testing import assert_array_equal
 
 from ccdd.index import keyframes as records
 from ccdd.index import segments
+from ccdd.index.entry import Entry
 from ccdd.index.keyframes import KEYFRAMES_PER_RECORD
 from ccdd.index.segments import MARK_BITS, MERGE_FACTOR, Segment, merge
 from tests.index.entries import random_keyframes
@@ -95,7 +96,7 @@ def test_only_enough_segments_of_one_size_are_merged():
 @pytest.mark.parametrize("count", [1, KEYFRAMES_PER_RECORD, 2 * KEYFRAMES_PER_RECORD + 3])
 def test_keyframes_come_back_from_their_records(count):
     keyframes = random_keyframes(np.random.default_rng(count), count, WORDS)
-    packed = list(records.pack_records(keyframes))
+    packed = [record.value for record in Entry.of(None, keyframes, []).records]
     for frame, keyframe in enumerate(keyframes):
         record, position = divmod(frame, KEYFRAMES_PER_RECORD)
         unpacked = records.unpack(memoryview(packed[record]), position)

@@ -39,7 +39,7 @@ def test_adding_again_writes_nothing(store, video):
 def test_a_changed_file_replaces_its_reference(store, video):
     add(store, video)
     footage.write(video, footage.clip(2, 0.4))
-    assert add(store, video).outcome == "added"
+    assert add(store, video).outcome == "replaced"
     assert stored(store).seconds == pytest.approx(0.4)
 
 
@@ -54,12 +54,11 @@ def test_the_source_follows_a_move_but_not_a_copy(store, video, tmp_path):
     assert stored(store).source == str(copy.resolve())
 
 
-def test_of_two_videos_with_one_stem_the_second_fails(store, video, tmp_path):
+def test_two_videos_with_one_stem_are_both_added(store, video, tmp_path):
     namesake = footage.write(tmp_path / "clip.mkv", footage.clip(2, 0.4))
-    first, second = add_files(store, [video, namesake])
-    assert (first.outcome, second.outcome) == ("added", "failed")
-    assert str(video.resolve()) in second.remark
-    assert stored(store).source == str(video.resolve())
+    ids = {addition.path: addition.id for addition in add_files(store, [video, namesake])}
+    assert ids == {path: f"{path.name}@{tmp_path.name}" for path in (video, namesake)}
+    assert stored(store, ids[video]).source == str(video.resolve())
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,10 @@ import pytest
 from ccdd.demo import footage
 from ccdd.features.vocabulary import Vocabulary
 from ccdd.index.proxies import decode_chunk
-from ccdd.ingest.entries import SHORTEST_GAP_S, KeyframeChooser, read_entry
+from ccdd.index.store import Table
+from ccdd.ingest.entries import SHORTEST_GAP_S, KeyframeChooser
+from ccdd.ingest.jobs import Job, Request
+from ccdd.ingest.preparing import prepare
 from ccdd.video.planner import SLOT_S
 
 FRAME_S = 1 / footage.FPS
@@ -36,14 +39,17 @@ def test_constant_change_is_bounded_by_the_shortest_gap():
 @pytest.mark.parametrize(("fps", "upright"), [(25, False), (10, True)])
 def test_an_entry_has_the_videos_length_shape_and_frames(tmp_path, fps, upright):
     frames = [np.rot90(frame, upright) for frame in list(footage.clip(1, 2))[::2]]
-    entry, complete = read_entry(footage.write(tmp_path / "a.b.mp4", frames, fps=fps), "0", Vocabulary.load())
+    video = footage.write(tmp_path / "a.b.mp4", frames, fps=fps)
+    entry = prepare(Job(Request(video), "a.b", str(video)), Vocabulary.load(), tmp_path).entry
     reference = entry.reference
-    assert complete
+    assert reference.complete
     assert (reference.id, reference.seconds) == ("a.b", pytest.approx(len(frames) / fps))
     assert (reference.size_px[0] < reference.size_px[1]) == upright
-    assert reference.keyframe_count == len(entry.keyframes) >= reference.seconds / SLOT_S
+    assert reference.keyframe_count == len(list(entry.keyframes())) >= reference.seconds / SLOT_S
 
-    proxy = np.concatenate([decode_chunk(chunk) for chunk in entry.proxy_chunks])
+    proxy = np.concatenate(
+        [decode_chunk(value) for key, value in entry.records if key.startswith(Table.PROXY)]
+    )
     assert len(proxy) == reference.proxy_frame_count
     greys = (cv2.cvtColor(np.ascontiguousarray(frame), cv2.COLOR_RGB2GRAY) for frame in frames)
     small = [cv2.resize(grey, proxy.shape[:0:-1], interpolation=cv2.INTER_AREA).ravel() for grey in greys]
