@@ -5,12 +5,25 @@ import contextlib
 import gc
 import os
 from collections.abc import Callable, Iterator, Sequence
-from typing import TypeVar
+from typing import Protocol, TypeVar
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
 
 CRASHED = "the decoder crashed on it"
+
+
+class Runner(Protocol):
+    """`run_jobs`, or the `run` of a pool that outlasts the call."""
+
+    def __call__(
+        self,
+        work: Callable[[Job], Result],
+        jobs: Sequence[Job],
+        processes: int,
+        *,
+        on_failure: Callable[[Job, str], Result],
+    ) -> Iterator[Result]: ...
 
 
 def use_one_thread_per_library() -> None:
