@@ -5,6 +5,7 @@ from ccdd.commands.demo import demo
 from ccdd.commands.report import report
 from ccdd.commands.scan import scan
 from ccdd.commands.serve import serve
+from ccdd.commands.token import token_app
 from ccdd.workers import tune_process
 
 app = terminal.new_app("Find copies of reference videos in files and live feeds.")
@@ -13,6 +14,7 @@ app.command()(scan)
 # `serve` refuses stray arguments itself: the parser would echo them, and one may be a URL with a password.
 app.command(context_settings={"allow_extra_args": True})(serve)
 app.command()(report)
+app.add_typer(token_app, name="token")
 app.command()(demo)
 
 if __name__ == "__main__":

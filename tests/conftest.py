@@ -20,7 +20,7 @@ def _private_state_folder(tmp_path_factory):
     """No test can reach the journal of the user who runs it."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state-home")))
-        patch.delenv("CCDD_TOKEN", raising=False)
+        patch.delenv("CCDD_TOKENS", raising=False)
         yield
 
 

@@ -24,7 +24,6 @@ from ccdd.daemon.destinations import StandardOutput
 from ccdd.daemon.journal.retention import Retention
 
 SHORTEST_SECRET_BYTES = 24
-SHORTEST_TOKEN = 16
 
 Key = Sequence[str | int]
 
@@ -70,15 +69,6 @@ def _signing_secret(text: str) -> str:
     )
 
 
-def checked_token(text: str) -> str:
-    if len(text) < SHORTEST_TOKEN or not all("!" <= letter <= "~" for letter in text):
-        raise ValueError(
-            f"A token is {SHORTEST_TOKEN} or more ASCII characters, without spaces. "
-            "Make one with `openssl rand -hex 32`."
-        )
-    return text
-
-
 Text = Annotated[str, Field(min_length=1), AfterValidator(_expanded)]
 Name = Annotated[str, AfterValidator(_name)]
 
@@ -107,7 +97,6 @@ class WebhookTable(Table):
 class ConfigFile(Table):
     listen: Text | None = None
     state: Text | None = None
-    token: Annotated[Text, AfterValidator(checked_token)] | None = None
     retention_days: float = Field(default=Retention().days, gt=0)
     evidence_days: float = Field(default=Retention().evidence_days, gt=0)
     back_search_minutes: float = Field(default=BACK_SEARCH_S / 60, ge=0)

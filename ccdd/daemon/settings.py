@@ -5,19 +5,17 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ccdd.daemon.config import Config, ConfigError, Feed, default_state_folder, stream_or_file
-from ccdd.daemon.config_file import ConfigFile, ConfigText, checked_token
+from ccdd.daemon.config_file import ConfigFile, ConfigText
 from ccdd.daemon.destinations import Webhook
 from ccdd.daemon.journal.retention import Retention
 
 DEFAULT_ADDRESS = "127.0.0.1:9480"
-TOKEN_VARIABLE = "CCDD_TOKEN"
 
 
 @dataclass(frozen=True, slots=True)
 class Settings:
     config: Config
     listen: str = DEFAULT_ADDRESS
-    token: str | None = field(default=None, repr=False)
     webhooks: tuple[Webhook, ...] = ()
     retention: Retention = field(default_factory=Retention)
 
@@ -50,7 +48,6 @@ class CommandLine:
         return Settings(
             config,
             self.listen or file.listen or DEFAULT_ADDRESS,
-            file.token or _token_of_environment(),
             tuple(Webhook(name, table.url, table.secret) for name, table in file.webhooks.items()),
             Retention(file.retention_days, file.evidence_days),
         )
@@ -62,10 +59,3 @@ class CommandLine:
             return file.feeds[name].applied_to(stream_or_file(name, file.feeds[name].url, folder))
         except ConfigError as error:
             raise text.complaint(("feeds", name, "url"), str(error)) from None
-
-
-def _token_of_environment() -> str | None:
-    try:
-        return checked_token(token) if (token := os.environ.get(TOKEN_VARIABLE)) else None
-    except ValueError as error:
-        raise ConfigError(f"{TOKEN_VARIABLE} cannot be used. {error}") from None

@@ -12,6 +12,7 @@ import httpx
 
 from ccdd.demo import sender
 from ccdd.demo.daemon_process import DaemonProcess
+from ccdd.web import tokens
 from tests.daemon.journalling import PATIENCE_S, eventually
 from tests.programs import require_program
 
@@ -20,9 +21,10 @@ RULES = DEPLOY / "prometheus" / "rules.yml"
 
 
 @contextlib.contextmanager
-def scraping(program, target, folder):
+def scraping(program, target, token, folder):
     """A client of a Prometheus that has the shipped settings, at a quicker pace."""
-    settings = (DEPLOY / "prometheus" / "prometheus.yml").read_text()
+    settings = (DEPLOY / "prometheus" / "prometheus.yml").read_text().replace("/run/secrets", str(folder))
+    (folder / "ccdd_read_token").write_text(f"{token}\n")
     (folder / "prometheus.yml").write_text(settings.replace("15s", "500ms").replace("ccdd:9480", target))
     shutil.copy(RULES, folder)
     with socket.create_server(("127.0.0.1", 0)) as probe:
@@ -56,7 +58,8 @@ def test_every_query_of_the_dashboard_and_the_rules_returns_data(index, broadcas
 
     with DaemonProcess(index, {}, config=config) as daemon:
         (target,) = eventually(lambda: re.findall(r"Listening on http://(\S+)", daemon.log))
-        with scraping(program, target, tmp_path) as prometheus:
+        token = tokens.add(daemon.state, "prometheus", ["read"])
+        with scraping(program, target, token, tmp_path) as prometheus:
 
             def values(query):
                 answer = prometheus.get("/api/v1/query", params={"query": query}).json()
@@ -72,5 +75,6 @@ def test_every_query_of_the_dashboard_and_the_rules_returns_data(index, broadcas
             assert len(rules) == RULES.read_text().count("- alert:")
             assert [query for query in queries if not values(query)] == []
             assert values("ccdd_feed_up") == values("ccdd_alerts_total") == [1]
-        exposed = httpx.get(f"http://{target}/metrics", timeout=PATIENCE_S, trust_env=False).content
-    subprocess.run([promtool, "check", "metrics"], input=exposed, check=True)
+        headers = {"authorization": f"Bearer {token}"}
+        exposed = httpx.get(f"http://{target}/metrics", headers=headers, timeout=PATIENCE_S, trust_env=False)
+    subprocess.run([promtool, "check", "metrics"], input=exposed.raise_for_status().content, check=True)

@@ -69,7 +69,7 @@ def test_the_command_line_wins_and_adds_its_feeds(read):
         ("[feeds.sport]", "[feed.sport]", "line 11, key 'feed': .*mean 'feeds'"),
         ("programme = 3", 'programme = "hunter2"', "line 13, key 'feeds.sport.programme': .*integer"),
         ("programme = 3", "programme = [\n3,\n]", "line 13, key 'feeds.sport.programme'"),
-        ("programme = 3", "token = 'hunter2'", "line 13, .*belongs above the first"),
+        ("programme = 3", "listen = 'hunter2'", "line 13, .*belongs above the first"),
         ('url = "udp://239.0.0.1:5000"', "", "line 11, key 'feeds.sport.url': It is missing"),
         ("udp://239.0.0.1:5000", "udp://hunter2", "line 12, key 'feeds.sport.url': .*needs a port"),
         ("${PASSWORD}", "${UNSET}", "line 8, key 'feeds.news.url': .*UNSET is not set"),
@@ -79,7 +79,6 @@ def test_the_command_line_wins_and_adds_its_feeds(read):
         ("feeds.sport", 'feeds."rtsp://me:hunter2@host"', "line 11, key 'feeds.…': A name has"),
         ("[feeds.sport]", "[[feeds.sport]]", r"line 11, key 'feeds.sport': .*\[feeds.NAME\]"),
         ("retention_days = 30", "retention_days = 0", "line 4, .*greater than 0"),
-        ("retention_days = 30", "token = 'hunter2'", "line 4, key 'token': A token is 16 or more"),
         ('"https://billing/hunter2"', "https://billing/hunter2", "not valid TOML: .*line 16"),
     ],
 )
