@@ -1,12 +1,12 @@
-"""What the detector reports."""
+"""What the detector reports. Loading it is cheap, for the processes that only gather results."""
 
 from dataclasses import dataclass, replace
-from typing import Literal, Self
+from typing import TYPE_CHECKING, Literal, Self
 
-from ccdd.arrays import F64
-from ccdd.index.catalogue import Reference
-from ccdd.matching import placement as places
-from ccdd.matching.line import Line
+if TYPE_CHECKING:
+    from ccdd.arrays import F64
+    from ccdd.index.catalogue import Reference
+    from ccdd.matching.line import Line
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,8 +27,16 @@ class Copy:
 
     @classmethod
     def along(
-        cls, reference: Reference, line: Line, start_s: float, end_s: float, placement: F64, score: float
+        cls,
+        reference: "Reference",
+        line: "Line",
+        start_s: float,
+        end_s: float,
+        placement: "F64",
+        score: float,
     ) -> Self:
+        from ccdd.matching import placement as places
+
         in_reference = (
             min(max(line.reference_s(time_s), 0.0), reference.seconds) for time_s in (start_s, end_s)
         )
