@@ -23,7 +23,7 @@ def scan(
     jobs: JobsOption = None,
 ) -> None:
     """Say which references appear in videos, and when."""
-    from ccdd.matching.batch import scan_files
+    from ccdd.cluster.batch import scan_files
 
     scans = []
     with terminal.plain_errors():

@@ -28,6 +28,8 @@ from ccdd.video.tape import Tape
 
 # By then, the live detector has seen the new reference if it is still on air.
 HANDOVER_S = 6.0
+# A search that meets a lost shard begins again after this long.
+RETRY_S = 20.0
 LEAD_IN_S = 20.0
 # A copy is proved within this time of its first keyframe.
 LEAD_OUT_S = 8.0
@@ -68,20 +70,24 @@ class BackSearch:
         self._due_at_s: float | None = None
         self._wanted_number = self._searched_number
         self._steps: Steps | None = None
+        self._resting_until_s = 0.0
 
     def step(self) -> bool:
         """Do one keyframe's worth of work, if there is any. Returns whether there was."""
-        if self._steps is None and self._is_due():
+        if self._steps is None and time.monotonic() >= self._resting_until_s and self._is_due():
             self._steps = self._search()
         if self._steps is None:
             return False
+        lapses = self._index.lapses
         try:
-            next(self._steps)
-        except StopIteration:
-            self._end_search()
+            is_over = next(self._steps, True)
         except Exception as error:
             # A new worker would meet the same parcels, and the feed would go unwatched until they expire.
             self._tell(Notice(f"a back-search failed with {type(error).__name__}."))
+            is_over = True
+        if self._index.lapses != lapses:
+            self._due_at_s, self._steps, self._resting_until_s = None, None, time.monotonic() + RETRY_S
+        elif is_over:
             self._end_search()
         return True
 

@@ -18,7 +18,7 @@ from ccdd.daemon.receiver import POLL_S, Connection
 from ccdd.daemon.recent import Recent
 from ccdd.daemon.relay import Relay, follows_gap
 from ccdd.matching.detector import Detector
-from ccdd.matching.searcher import IndexSearcher
+from ccdd.matching.searcher import Searcher
 from ccdd.video.picture import Picture
 from ccdd.video.source import Packet
 from ccdd.video.tape import Tape
@@ -34,11 +34,11 @@ class Examiner:
     """What lasts from one connection to the next."""
 
     def __init__(
-        self, config: Config, feed: Feed, searcher: IndexSearcher, parent: Parent, progress: ProgressReport
+        self, config: Config, feed: Feed, searcher: Searcher, parent: Parent, progress: ProgressReport
     ) -> None:
         self.tell = parent.tell
         self.progress = progress
-        self.index = IndexView(config.index, searcher)
+        self.index = IndexView(searcher)
         self.numbers = itertools.count()
         folder = config.state / "recent" / feed.name
         self.recent = Recent(folder, config.back_search_s, config.back_search_bytes, self.index, parent.tell)
@@ -69,6 +69,7 @@ class _Examination:
         self._picture = PictureWatch()
         self._examined_utc: float | None = None
         self._damaged_packets = 0
+        self._lapses = index.lapses
         self._stage_s: dict[Stage, float] = {}
         # Seconds of video since the last keyframe was examined, in all and from the first key frame on.
         self._unexamined_s = self._unexamined_from_key_s = 0.0
@@ -100,6 +101,9 @@ class _Examination:
             from_utc = self._utc(keyframe.time_s)
         self._examined_utc = max(from_utc, self._utc(keyframe.end_s))
         self._unexamined_s = self._unexamined_from_key_s = 0.0
+        if self._lapses != (lapses := self._examiner.index.lapses):
+            self._lapses = lapses
+            self._tell([Skipped(from_utc, self._examined_utc, "shard lost")])
         self._tell([Examined(sum(self._stage_s.values()), from_utc, self._examined_utc, self._stage_s)])
 
     def _packets(self) -> Iterator[Packet]:

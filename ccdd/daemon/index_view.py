@@ -1,35 +1,29 @@
 """What a worker needs of the index beyond its search."""
 
-from pathlib import Path
-
-from ccdd.index import catalogue
 from ccdd.index.catalogue import Reference
-from ccdd.index.store import open_store
-from ccdd.matching.searcher import IndexSearcher
+from ccdd.matching.searcher import Searcher
 
 
 class IndexView:
-    def __init__(self, path: Path, searcher: IndexSearcher) -> None:
+    def __init__(self, searcher: Searcher) -> None:
         self.searcher = searcher
         self.fingerprint = searcher.vocabulary.fingerprint
-        self.newest_number = -1
+        self.newest_number = searcher.newest_number()
         """References are numbered as they are added."""
-        self._store = open_store(path)
-        self._version = -1
-        self.refresh()
+        self._lapses = 0
+
+    @property
+    def lapses(self) -> int:
+        """Grows whenever answers have lacked a shard. The live search and the back-search both watch it."""
+        self._lapses += self.searcher.take_lapse() is not None
+        return self._lapses
 
     def refresh(self) -> None:
-        if (version := self._store.version) != self._version:
-            with self._store.read() as transaction:
-                self.newest_number = max(catalogue.numbers(transaction), default=-1)
-            self.searcher.refresh()
-            self._version = version
+        self.newest_number = self.searcher.newest_number()
 
     def reference(self, reference_id: str) -> Reference | None:
-        with self._store.read() as transaction:
-            return catalogue.by_id(transaction, reference_id)
+        return self.searcher.reference(reference_id)
 
     def is_newer(self, reference_id: str, than_number: int) -> bool:
-        with self._store.read() as transaction:
-            number = catalogue.number_of(transaction, reference_id)
+        number = self.searcher.number_of(reference_id)
         return number is not None and number > than_number

@@ -16,7 +16,7 @@ from ccdd.airings.record import Airing
 from ccdd.airings.record import PictureState as PictureState
 
 Stage = Literal["decode", "detect", "airings", "store"]
-SkipReason = Literal["overload", "signal lost"]
+SkipReason = Literal["overload", "signal lost", "shard lost"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,7 +53,7 @@ class Examined:
 
 @dataclass(frozen=True, slots=True)
 class Skipped:
-    """Part of a connection was not examined: the worker fell behind, or the frames never came."""
+    """Part of a connection was not examined: the worker fell behind, or frames or a shard were lost."""
 
     start_utc: float
     end_utc: float

@@ -16,11 +16,11 @@ CLOSING_S = 4.0
 def watch_feed(config: Config, feed: Feed, parent: Parent) -> None:
     # A stream is received before anything slow is loaded, and waits in its backlog. A file can wait unread.
     receiver = Receiver(feed) if isinstance(feed.location, str) else None
+    from ccdd.cluster.opening import open_searcher
     from ccdd.daemon.examination import Examiner
-    from ccdd.matching.searcher import IndexSearcher
 
     progress = ProgressReport(parent)
-    with IndexSearcher(config.index, may_be_empty=True) as searcher:
+    with open_searcher(config.index, may_be_empty=True) as searcher:
         examiner = Examiner(config, feed, searcher, parent, progress)
         while progress.carry_on() and not parent.says_go.wait(POLL_S):
             pass

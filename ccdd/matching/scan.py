@@ -30,6 +30,8 @@ class _Part:
     complete: bool
     keyframes: int
     detailed_keyframes: int
+    lapse: str | None
+    """Why only part of the index was searched, if it was."""
 
 
 def scan_file(
@@ -57,10 +59,11 @@ def scan_file(
         return Scan.unreadable(path, "none of its frames can be decoded")
     copies = [copy for track in tracks for copy in slices.join(part.copies for part in track)]
     copies.sort(key=lambda copy: (copy.query_start, copy.reference))
-    seconds, complete = max(part.end_s for part in parts), all(part.complete for part in parts)
+    lapse = next((part.lapse for part in parts if part.lapse), None)
+    seconds, complete = max(part.end_s for part in parts), not lapse and all(part.complete for part in parts)
     judged = complete and seconds >= SHORTEST_COPY_S and any(part.detailed_keyframes for part in parts)
     outcome: Outcome = "match" if copies else "clean" if judged else "inconclusive"
-    return Scan(str(path), outcome, round(seconds, 3), complete, tuple(copies))
+    return Scan(str(path), outcome, round(seconds, 3), complete, tuple(copies), lapse)
 
 
 class _FileScan:
@@ -97,6 +100,7 @@ class _FileScan:
             return pool.map(scan_apart, self._pieces)
 
     def _slice(self, searcher: Searcher, track: int, piece: Slice) -> _Part:
+        searcher.take_lapse()
         with open_file(self._path, track, limits=self._limits) as source:
             tape = Tape(source, piece.of(source.packets_from(piece.start_s)))
             detector = Detector(searcher, tape, self._stages)
@@ -116,7 +120,14 @@ class _FileScan:
                 if source.end_s < piece.end_s
                 else not (source.damaged_packets or source.read_error)
             )
-            return _Part(copies, source.end_s, complete, detector.keyframes, detector.detailed_keyframes)
+            return _Part(
+                copies,
+                source.end_s,
+                complete,
+                detector.keyframes,
+                detector.detailed_keyframes,
+                searcher.take_lapse(),
+            )
 
     def _tell_progress(self, track: int, piece: Slice, share: float) -> None:
         self._done[track, piece] = min(max(share, self._done[track, piece]), 1.0)

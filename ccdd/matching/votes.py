@@ -1,6 +1,6 @@
 """Hamming and phrase votes: which reference keyframes share points with a query keyframe."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -78,15 +78,18 @@ class Ballot:
         combine = np.maximum if self.by_curl else np.add
         return combine(votes_f2[:, 0], votes_f2[:, 1]) * segment.inverse_norm_f
 
-    def best_frames(self, segment: Segment, count: int) -> tuple[I64, F32]:
-        """Up to `count` best-voted keyframes and their votes, in no order."""
-        scores = self.frame_scores(segment)
-        # Most keyframes get some votes by chance. The best of `count` strides bound the rest from below.
-        strides = scores[: len(scores) // count * count].reshape(-1, count)
-        frames = np.flatnonzero(scores >= max(strides.max(axis=0, initial=0).min(), 1e-9))
-        if len(frames) > count:
-            frames = frames[np.argpartition(scores[frames], -count)[-count:]]
-        return frames, scores[frames]
+    def voters(self) -> Self:
+        """Only what `frame_scores` reads, to be sent to an index elsewhere."""
+        voting = self.voting
+        return replace(
+            self,
+            point_n=self.point_n[:0],
+            word_n=self.word_n[voting],
+            code_n=self.code_n[voting],
+            mark_n=self.mark_n[voting],
+            weight_n=self.weight_n[voting],
+            voting=np.arange(len(voting)),
+        )
 
     def matches(self, points: Points) -> tuple[I64, I64, F32]:
         """The query point, reference point and weight of each match with one keyframe."""

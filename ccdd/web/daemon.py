@@ -4,10 +4,10 @@ import logging
 import signal
 import threading
 
+from ccdd.cluster.opening import open_searcher
 from ccdd.daemon.journal.writer import Journal
 from ccdd.daemon.settings import CommandLine
 from ccdd.daemon.supervisor import Supervisor, WarmUp
-from ccdd.matching.searcher import IndexSearcher
 from ccdd.web import tokens
 from ccdd.web.access import is_loopback
 from ccdd.web.app import create_app
@@ -19,7 +19,7 @@ log = logging.getLogger(__name__)
 def run_daemon(command_line: CommandLine, warm_up: WarmUp, stop: threading.Event) -> None:
     settings = command_line.settings()
     state = settings.config.state
-    IndexSearcher(settings.config.index).close()
+    open_searcher(settings.config.index).close()
     with Journal(state) as journal, bind(settings.listen) as listener:
         log.info("The state folder is '%s'.", state)
         on_loopback = is_loopback(listener.getsockname()[0])

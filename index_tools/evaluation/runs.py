@@ -9,8 +9,8 @@ from pathlib import Path, PurePath
 from typing import Any
 
 from ccdd import terminal
+from ccdd.cluster.batch import scan_files
 from ccdd.errors import UnreadableVideoError
-from ccdd.matching.batch import scan_files
 from ccdd.matching.stages import Stages
 from ccdd.video.source import open_file
 from index_tools.evaluation.matches import EvaluationError, Match, Span

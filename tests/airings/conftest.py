@@ -9,7 +9,6 @@ import pytest
 from ccdd.airings.events import AiringEnded, AiringStarted, AiringWithdrawn
 from ccdd.airings.record import ClockReading
 from ccdd.airings.tracker import Tracker
-from ccdd.daemon.index_view import IndexView
 from ccdd.daemon.relay import Coding, Relay
 from ccdd.demo import footage
 from ccdd.index.store import create_store
@@ -85,7 +84,7 @@ def watch(adverts, tmp_path):
             )
             source = Relay(Coding.of(file), file.stream.codec_context, arriving)
             tape = Tape(source)
-            detector, find_reference = Detector(searcher, tape), IndexView(adverts, searcher).reference
+            detector, find_reference = Detector(searcher, tape), searcher.reference
             tracker = Tracker(
                 searcher, find_reference, tape, lambda _: ClockReading(ZERO_UTC, "host"), itertools.count()
             )

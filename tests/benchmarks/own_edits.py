@@ -85,7 +85,7 @@ def main():
     parser.add_argument("--count", type=int, default=16, help="queries per edit")
     args = parser.parse_args()
     use_one_thread_per_library()
-    from ccdd.matching.batch import scan_files
+    from ccdd.cluster.batch import scan_files
     from ccdd.video.source import open_file
 
     references, unrelated = (sorted((args.footage / role).iterdir()) for role in ("references", "unrelated"))

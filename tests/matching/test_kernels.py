@@ -56,7 +56,7 @@ def test_votes_match_numpy(seed):
     by_curl = [best_per_frame[ballot.mark_n % 2 == sign].sum(axis=0) for sign in (0, 1)]
     expected = np.maximum(*by_curl) * segment.inverse_norm_f
     np.testing.assert_allclose(ballot.frame_scores(segment), expected, rtol=1e-4)
-    assert set(ballot.best_frames(segment, 7)[0]) == set(np.argsort(-expected)[:7])
+    assert (ballot.voters().frame_scores(segment) == ballot.frame_scores(segment)).all()
 
 
 @pytest.mark.parametrize("seed", SEEDS)
