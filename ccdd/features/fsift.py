@@ -12,7 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ccdd.arrays import F32, U8, Bool
-from ccdd.features.detector import LEVEL, SIGMA, Quota, X, Y, detect
+from ccdd.features.detector import LEVEL, SIGMA, Octave, Quota, X, Y, detect
 from ccdd.kernels import kernel
 
 # Raise this with any change that gives a picture other descriptors: indexes and vocabularies record it.
@@ -64,7 +64,11 @@ class Regions:
 
 def extract(grey: U8, quota: Quota, shunned_hw: Bool | None = None, *, flip: bool = True) -> Regions:
     """Detect and describe. Without `flip` the descriptors are plain SIFT."""
-    octaves = detect(grey, quota, shunned_hw)
+    return describe(detect(grey, quota, shunned_hw), (grey.shape[1], grey.shape[0]), flip=flip)
+
+
+def describe(octaves: list[Octave], size_px: tuple[int, int], *, flip: bool) -> Regions:
+    """The octaves' regions, in their order."""
     count = sum(len(octave.regions_n5) for octave in octaves)
     geometry, angle = np.empty((count, 3), np.float32), np.empty(count, np.float32)
     sift, spin = np.empty((count, SIFT_SIZE), np.float32), np.empty((count, SPIN_SIZE), np.float32)
@@ -76,7 +80,6 @@ def extract(grey: U8, quota: Quota, shunned_hw: Bool | None = None, *, flip: boo
         _describe(
             octave.levels_lhw, octave.regions_n5, flip, angle[part], flipped[part], sift[part], spin[part]
         )
-    size_px = (grey.shape[1], grey.shape[0])
     return Regions(size_px, geometry[:, :2], geometry[:, 2], angle, flipped, sift, spin)
 
 

@@ -16,6 +16,8 @@ from ccdd.features.vocabulary import Vocabulary
 REFERENCE_QUOTA = Quota(count=195, size_exponent=0.9)
 QUERY_QUOTA = Quota(count=520, size_exponent=1.0)
 QUERY_WORDS_PER_POINT = 3
+# A photo has no other keyframe to fall back on, as a reference or as a query.
+PHOTO_QUOTA = Quota(count=1200, size_exponent=1.0)
 # A keyframe with fewer points shows too little to be recognised.
 MIN_POINTS = 8
 
@@ -48,14 +50,18 @@ class Signature:
     mark_n: U8
 
 
-def query_signature(grey: U8, vocabulary: Vocabulary) -> Signature:
-    regions = extract(grey, QUERY_QUOTA, flip=bool(vocabulary.flip_invariant))
-    return _quantise(regions, vocabulary, QUERY_WORDS_PER_POINT)
+def query_signature(
+    grey: U8, vocabulary: Vocabulary, quota: Quota = QUERY_QUOTA, words_per_point: int = QUERY_WORDS_PER_POINT
+) -> Signature:
+    regions = extract(grey, quota, flip=bool(vocabulary.flip_invariant))
+    return _quantise(regions, vocabulary, words_per_point)
 
 
-def reference_points(grey: U8, vocabulary: Vocabulary, shunned_hw: Bool | None = None) -> Points:
+def reference_points(
+    grey: U8, vocabulary: Vocabulary, shunned_hw: Bool | None = None, quota: Quota = REFERENCE_QUOTA
+) -> Points:
     """A reference keyframe in the compact form that the index keeps, sorted by word."""
-    regions = extract(grey, REFERENCE_QUOTA, shunned_hw, flip=bool(vocabulary.flip_invariant))
+    regions = extract(grey, quota, shunned_hw, flip=bool(vocabulary.flip_invariant))
     signature = _quantise(regions, vocabulary, 1)
     points = np.empty(len(signature.mark_n), POINT)
     points["code"], points["word"] = signature.code_nk[:, 0], signature.word_nk[:, 0]
