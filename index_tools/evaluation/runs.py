@@ -12,9 +12,9 @@ from ccdd import terminal
 from ccdd.cluster.batch import scan_files
 from ccdd.errors import UnreadableVideoError
 from ccdd.matching.stages import Stages
+from ccdd.sheets import fault_at, read_text
 from ccdd.video.source import open_file
 from index_tools.evaluation.matches import EvaluationError, Match, Span
-from index_tools.evaluation.sheets import fault_at, read_text
 
 
 @dataclass(slots=True)

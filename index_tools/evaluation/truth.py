@@ -6,8 +6,9 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
 
+from ccdd.sheet_times import decimal_mark_of, parse_seconds
+from ccdd.sheets import Row, fault_at, read_sheet
 from index_tools.evaluation.matches import Match, Span
-from index_tools.evaluation.sheets import Row, Sheet, fault_at, read_sheet
 
 _TIME_COLUMNS = ("query_start", "query_end", "ref_start", "ref_end")
 COLUMNS = {"query_id": ["query"], "ref_id": ["reference_id", "reference"]} | {
@@ -18,10 +19,6 @@ COLUMNS = {"query_id": ["query"], "ref_id": ["reference_id", "reference"]} | {
 }
 # Times noted from a player are rough. Beyond this they are in another unit, or of another video.
 MAX_OVERRUN_S = 2.0
-
-_CLOCK = re.compile(r"(?:(\d+):(?=[0-5]\d:))?(\d+):([0-5]\d(?:[.,]\d+)?)")
-_NUMBER = re.compile(r"\+?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?")
-_EITHER_MARK = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,7 +39,7 @@ def read_truth(
     skip_unknown: bool = False,
 ) -> Truth:
     sheet = read_sheet(path, COLUMNS)
-    decimal_mark = _decimal_mark(sheet)
+    decimal_mark = decimal_mark_of(sheet, _TIME_COLUMNS)
     query_ids, reference_ids = (
         _Ids(queries, "the queries"),
         _Ids(reference_lengths_s, "the index's references"),
@@ -93,38 +90,9 @@ class _Ids:
         )
 
 
-def _decimal_mark(sheet: Sheet) -> str | None:
-    """The mark that the file's times show to be decimal; None if they disagree or cannot tell."""
-    times = [row.cells[name] for row in sheet.rows for name in _TIME_COLUMNS]
-    marks = [(found[1], time) for time in times if (found := re.search(r"([.,])[^.,]*$", time))]
-    if sure := {mark for mark, time in marks if not _EITHER_MARK.fullmatch(time)}:
-        return sure.pop() if len(sure) == 1 else None
-    seen = {mark for mark, _ in marks}
-    # Spreadsheets separate by semicolons where the comma is the decimal mark.
-    return "," if seen == {","} and sheet.delimiter == ";" else None if "," in seen else "."
-
-
 def _span(row: Row, timeline: str, decimal_mark: str | None) -> Span:
     start, end = f"{timeline}_start", f"{timeline}_end"
-    span = Span(*(_seconds(name, row.cells[name], decimal_mark) for name in (start, end)))
+    span = Span(*(parse_seconds(name, row.cells[name], decimal_mark) for name in (start, end)))
     if span.length_s <= 0:
         raise ValueError(f"{end} '{row.cells[end]}' is not after {start} '{row.cells[start]}'")
     return span
-
-
-def _seconds(column: str, text: str, decimal_mark: str | None) -> float:
-    if not text:
-        raise ValueError(f"{column} is empty")
-    if clock := _CLOCK.fullmatch(text):
-        return 3600 * int(clock[1] or 0) + 60 * int(clock[2]) + float(clock[3].replace(",", "."))
-    number = text.removesuffix("s").rstrip()
-    if _EITHER_MARK.fullmatch(number) and decimal_mark is None:
-        raise ValueError(
-            f"in {column} '{text}', '{number[-4]}' may mark decimals or thousands. Write times like 1234.5"
-        )
-    thousands = r"\s'\u2019" + {".": ",", ",": ".", None: ""}[decimal_mark]
-    if grouped := re.fullmatch(rf"([1-9]\d{{0,2}}(?:[{thousands}]\d{{3}})+)([.,]\d*)?", number):
-        number = re.sub(r"\D", "", grouped[1]) + (grouped[2] or "")
-    if not _NUMBER.fullmatch(number := number.replace(",", ".")):
-        raise ValueError(f"{column} '{text}' is not a time. Write seconds, like 83.5, or 1:23.5")
-    return float(number)

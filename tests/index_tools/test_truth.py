@@ -1,6 +1,7 @@
 import pytest
 
-from index_tools.evaluation.matches import EvaluationError, Match, Span
+from ccdd.sheets import SheetError
+from index_tools.evaluation.matches import Match, Span
 from index_tools.evaluation.truth import read_truth
 
 HEADER = "query_id,ref_id,query_start,query_end,ref_start,ref_end\n"
@@ -53,7 +54,7 @@ def test_every_spelling_gives_the_same_copy(tmp_path, spelling):
     ],
 )
 def test_a_bad_row_is_refused_with_its_line_and_cause(tmp_path, row, cause):
-    with pytest.raises(EvaluationError, match=f"line 4: .*{cause}"):
+    with pytest.raises(SheetError, match=f"line 4: .*{cause}"):
         read(tmp_path, HEADER + ROW + "\n" + row)
 
 
@@ -68,12 +69,12 @@ def test_a_bad_row_is_refused_with_its_line_and_cause(tmp_path, row, cause):
     ],
 )
 def test_an_unclear_file_is_refused(tmp_path, text, message):
-    with pytest.raises(EvaluationError, match=message):
+    with pytest.raises(SheetError, match=message):
         read(tmp_path, text)
 
 
 def test_another_encoding_is_refused_with_the_way_out(tmp_path):
-    with pytest.raises(EvaluationError, match=r"line 2: .*Save the file as UTF-8"):
+    with pytest.raises(SheetError, match=r"line 2: .*Save the file as UTF-8"):
         read(tmp_path, HEADER + ROW, "cp1252")
 
 
