@@ -13,6 +13,7 @@ import traceback
 from collections.abc import Callable, Iterator
 from multiprocessing import Pipe
 from multiprocessing.connection import Connection
+from queue import SimpleQueue
 from typing import Any, Literal
 
 from ccdd.errors import CcddError
@@ -32,6 +33,7 @@ class Parent:
         self._telling = threading.Lock()
         self.says_go = threading.Event()
         self.says_stop = threading.Event()
+        self.tasks: SimpleQueue[bytes] = SimpleQueue()
         threading.Thread(target=self._listen, daemon=True).start()
 
     def tell(self, message: object) -> None:
@@ -42,7 +44,10 @@ class Parent:
     def _listen(self) -> None:
         with contextlib.suppress(EOFError, OSError):
             while True:
-                (self.says_go if self._connection.recv() == "go" else self.says_stop).set()
+                if isinstance(order := self._connection.recv(), bytes):
+                    self.tasks.put(order)
+                else:
+                    (self.says_go if order == "go" else self.says_stop).set()
         os._exit(1)
 
 
@@ -63,12 +68,14 @@ class Child:
                 stdout=subprocess.DEVNULL,
                 pass_fds=[far_end.fileno()],
                 # Ctrl-C is for the supervisor, which stops its children in order.
-                start_new_session=True,
+                # Not a session: Linux shares the CPU evenly between sessions, whatever their niceness.
+                process_group=0,
             )
         self.pid = self._process.pid
         self._send(function)
 
-    def order(self, command: Literal["go", "stop"]) -> None:
+    def order(self, command: Literal["go", "stop"] | bytes) -> None:
+        """Bytes arrive among the child's `tasks`."""
         self._send(command)
 
     def messages(self) -> Iterator[Any]:
