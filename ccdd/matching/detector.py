@@ -4,6 +4,7 @@ import math
 
 from ccdd.features.signature import MIN_POINTS, Signature, query_signature
 from ccdd.matching.events import Copy, CopyEvent
+from ccdd.matching.exclusions import Exclusions
 from ccdd.matching.proposer import Proposer
 from ccdd.matching.prover import Prover
 from ccdd.matching.rewinding import Rewinder
@@ -20,6 +21,7 @@ class Detector:
         self._searcher = searcher
         self._proposer = Proposer(searcher, stages)
         self._prover = Prover(searcher, rewinder) if stages.dense_proof else PeakClaimer()
+        self._exclusions = Exclusions()
         self.keyframes = 0
         self.detailed_keyframes = 0
         self.last_signature: Signature | None = None
@@ -33,15 +35,19 @@ class Detector:
         if len(signature.mark_n) >= MIN_POINTS:
             self.detailed_keyframes += 1
             self.last_signature = signature
-            self._prover.consider(
-                keyframe, self._proposer.propose(signature, keyframe.time_s, self._prover.places)
-            )
-        return events + self._prover.release(keyframe.time_s)
+            candidates = self._proposer.propose(signature, keyframe.time_s, self._prover.places)
+            self._exclusions.learn(candidate.reference for candidate in candidates)
+            self._prover.consider(keyframe, candidates)
+        return self._release(events, keyframe.time_s)
 
     def open_copies(self) -> dict[int, Copy]:
         """The copies that have started and not ended, by number, as far as they are proved."""
-        return self._prover.open_copies()
+        return self._exclusions.open_copies()
 
     def finish(self) -> list[CopyEvent]:
         """The video has ended: settle what is still open."""
-        return self._prover.advance(None) + self._prover.release(math.inf)
+        return self._release(self._prover.advance(None), math.inf)
+
+    def _release(self, events: list[CopyEvent], now_s: float) -> list[CopyEvent]:
+        ended = self._prover.release(now_s)
+        return self._exclusions.apply(events + ended, self._prover.open_copies())

@@ -1,6 +1,7 @@
 """From a file to its copies, on rendered footage and real codecs."""
 
 import itertools
+from dataclasses import replace
 from fractions import Fraction
 
 import av
@@ -60,6 +61,21 @@ def assert_copies(result, *expected, within_s=0.045):
     for copy, (_, *edges) in zip(result.copies, expected, strict=True):
         found = [copy.query_start, copy.query_end, copy.reference_start, copy.reference_end]
         assert found == pytest.approx(edges, abs=within_s)
+
+
+@pytest.mark.parametrize(
+    ("labels", "expected"),
+    [
+        ({"excluded_s": ((4.0, 6.0),)}, [("a", 1, 4, 1, 4), ("a", 6, 10, 6, 10)]),
+        ({"excluded_s": ((0.0, 3.0), (2.0, 5.0), (6.0, 7.0))}, [("a", 7, 10, 7, 10)]),
+        ({"excluded_s": ((0.5, 11.0),)}, []),
+        ({"disabled": True}, []),
+    ],
+)
+def test_what_is_excluded_or_disabled_is_not_claimed(scan, index_of, labels, expected):
+    index = index_of(a=part(1, 0, 12))
+    writing.relabel(open_store(index), "a", lambda present: replace(present, **labels))
+    assert_copies(scan(other(1), part(1, 1, 10), other(1), against=index), *expected)
 
 
 def filmed(frames):
