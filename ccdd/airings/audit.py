@@ -12,12 +12,14 @@ from ccdd.airings.refinement import LINE_DOUBT_S, refined
 from ccdd.airings.run import Run
 from ccdd.airings.spans import Span
 from ccdd.matching.events import Copy
+from ccdd.matching.evidence import SHORTEST_COPY_S
 from ccdd.matching.maps import Proxy
 from ccdd.matching.rewinding import Recording
 from ccdd.video.picture import Picture
 
 # Beyond a fault, this much sure and detailed picture shows that the airing went on.
 SHORTEST_REMNANT_S = 0.4
+REACH_S = LONGEST_DROPOUT_S + SHORTEST_COPY_S
 # A dropout is compared with this much of the piece before it.
 LEAD_IN_S = 1.5
 # Below this usual agreement, a fault cannot be told from a poor copy.
@@ -33,10 +35,15 @@ class _Judged:
 
 
 def audit_span(run: Run) -> Span:
-    """A remnant that is too short for the detector may lie this far from the pieces."""
-    start_s = max(line_of(run.first).query_s(0.0), run.first.query_start - LONGEST_DROPOUT_S)
-    end_s = min(line_of(run.last).query_s(run.reference.seconds), run.last.query_end + LONGEST_DROPOUT_S)
-    return min(start_s, run.first.query_start) - LINE_DOUBT_S, max(end_s, run.last.query_end) + LINE_DOUBT_S
+    """The run, and on to an end of the reference if that is near: a remnant may lie beyond a dropout.
+
+    Had the airing gone on towards an end that is farther off, the detector would have found the rest.
+    """
+    start_s, end_s = run.first.query_start, run.last.query_end
+    head_s = start_s - line_of(run.first).query_s(0.0)
+    tail_s = line_of(run.last).query_s(run.reference.seconds) - end_s
+    head_s, tail_s = (beyond_s if 0 < beyond_s <= REACH_S else 0.0 for beyond_s in (head_s, tail_s))
+    return start_s - head_s - LINE_DOUBT_S, end_s + tail_s + LINE_DOUBT_S
 
 
 def audit(run: Run, proxy: Proxy, rewinder: Recording) -> None:
