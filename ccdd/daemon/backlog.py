@@ -52,7 +52,6 @@ class Backlog:
         with self._changed:
             self._waiting.append((packet, self._now()))
             self._bytes += packet.size_bytes + PACKET_OVERHEAD_BYTES
-            self._changed.notify()
             if self._sender_can_wait:
                 self._changed.wait_for(lambda: self._bytes <= MOST_BYTES or self.is_closed)
             elif self._bytes > MOST_BYTES:
@@ -64,13 +63,11 @@ class Backlog:
             self.is_closed = True
             self._changed.notify()
 
-    def take(self, timeout_s: float) -> Taken | None:
+    def take(self) -> Taken | None:
+        """The next packet, if one is waiting."""
         with self._changed:
             if not self._waiting:
                 self._due_at_s = None
-                if not self._changed.wait_for(lambda: self._waiting or self.is_closed, timeout_s):
-                    return None
-            if not self._waiting:
                 return None
             now_s = self._now()
             if self._due_at_s and now_s - max(self._due_at_s, self._waiting[0][1]) > LONGEST_LAG_S:

@@ -13,11 +13,12 @@ import traceback
 from collections.abc import Callable, Iterator
 from multiprocessing import Pipe
 from multiprocessing.connection import Connection
+from pathlib import Path
 from queue import SimpleQueue
 from typing import Any, Literal
 
 from ccdd.errors import CcddError
-from ccdd.workers import use_one_thread_per_library
+from ccdd.workers import tune_process
 
 _PR_SET_PDEATHSIG = 1
 # A child that stalls half-way through a message is given up, or it would stall the supervisor.
@@ -60,6 +61,7 @@ class Child:
             timeout = struct.pack("ll", REST_OF_MESSAGE_WITHIN_S, 0)
             near_end.setsockopt(socket.SOL_SOCKET, socket.SO_RCVTIMEO, timeout)
         self.has_exited = False
+        self._starved_s = 0.0
         self._failure: str | None = None
         with far_end:
             self._process = subprocess.Popen(
@@ -92,6 +94,13 @@ class Child:
         except (EOFError, OSError):
             self.has_exited = True
 
+    def take_starved_s(self) -> float:
+        """For how long it has waited for a core since the last call, if Linux tells."""
+        before_s = self._starved_s
+        with contextlib.suppress(OSError):
+            self._starved_s = int(Path(f"/proc/{self.pid}/schedstat").read_text().split()[1]) / 1e9
+        return self._starved_s - before_s
+
     def end(self) -> str | None:
         """Kill the process if it still runs. Returns how it failed, or None if its function returned."""
         self._process.kill()
@@ -115,7 +124,7 @@ def die_with_parent() -> None:
 
 def main() -> None:
     die_with_parent()
-    use_one_thread_per_library()
+    tune_process()
     connection = Connection(int(sys.argv[1]))
     function = connection.recv()
     parent = Parent(connection)

@@ -28,6 +28,8 @@ UNDECODED_AFTER_KEY_S = 4.0
 UNDECODED_S = 30.0
 # A keyframe vouches for no more than this much of the video before it.
 VOUCHED_S = 6.0
+# Packets are taken several at a time: waking for each one costs as much as examining the keyframes.
+NAP_S = 0.2
 
 
 class Examiner:
@@ -132,9 +134,10 @@ class _Examination:
             if connection.is_settling and not at_once:
                 time.sleep(POLL_S)
                 continue
-            is_busy = connection.backlog.is_empty and self._examiner.use_idle_moment()
-            if taken := connection.backlog.take(0.0 if is_busy else POLL_S):
+            if taken := connection.backlog.take():
                 return taken
+            if not self._examiner.use_idle_moment():
+                time.sleep(NAP_S)
         return None
 
     def _count(self, packet: Packet, lag_s: float) -> None:

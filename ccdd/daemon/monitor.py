@@ -18,11 +18,12 @@ from ccdd.daemon.worker import watch_feed
 log = logging.getLogger(__name__)
 
 LONGEST_LOAD_S = 120.0
-# A worker that reports nothing for this long is replaced.
+# A worker that reports nothing for this long is replaced. Time spent waiting for a core does not count.
 HUNG_AFTER_S = 20.0
 # A worker gets this long to report silence itself, which it does after ending its copies.
 SILENCE_MARGIN_S = 3.0
 STOP_GRACE_S = 3.0
+CHECK_STARVATION_EVERY_S = 1.0
 
 
 class FeedMonitor:
@@ -37,7 +38,7 @@ class FeedMonitor:
         self._backoff = Backoff()
         self._may_examine = False
         self._kill_at_s = math.inf
-        self._start_at_s = self._hung_at_s = self._video_at_s = time.monotonic()
+        self._start_at_s = self._hung_at_s = self._video_at_s = self._check_starvation_at_s = time.monotonic()
         metrics.open_alerts.set_function(lambda: len(self._alerts.open_ids))
 
     @property
@@ -67,6 +68,7 @@ class FeedMonitor:
     def step(self) -> None:
         # Taken before the messages are read, so that a stall of ours is not blamed on the worker.
         now_s = time.monotonic()
+        self._allow_for_starvation(now_s)
         for message in self.worker.messages() if self.worker else ():
             self._take(message)
         self.status.logbook.extend()
@@ -80,6 +82,14 @@ class FeedMonitor:
             self._replace_worker(hung=not self.worker.has_exited)
         elif self._may_examine and self.has_loaded:
             self._check_silence(now_s)
+
+    def _allow_for_starvation(self, now_s: float) -> None:
+        """Overload is neither a hang nor an outage, and a new worker would only add to the load."""
+        if self.worker and now_s >= self._check_starvation_at_s:
+            self._check_starvation_at_s = now_s + CHECK_STARVATION_EVERY_S
+            starved_s = self.worker.take_starved_s()
+            self._hung_at_s += starved_s
+            self._video_at_s = min(self._video_at_s + starved_s, now_s)
 
     def _start_worker(self) -> None:
         self._start_at_s = time.monotonic()

@@ -1,3 +1,4 @@
+import itertools
 import os
 import signal
 import time
@@ -35,6 +36,15 @@ def watched(index, journal, monkeypatch):
     step_until(lambda: monitor.has_loaded)
     yield SimpleNamespace(monitor=monitor, port=port, events=events, metrics=metrics, step_until=step_until)
     monitor.finish()
+
+
+def test_a_worker_that_waits_for_a_core_is_not_hung(watched, monkeypatch):
+    monitor, pid, steps = watched.monitor, watched.monitor.worker.pid, itertools.count()
+    assert 0 <= monitor.worker.take_starved_s() < 120
+    os.kill(pid, signal.SIGSTOP)
+    monkeypatch.setattr(monitor.worker, "take_starved_s", lambda: 4.9)
+    watched.step_until(lambda: next(steps) > 30, clock_step_s=5)
+    assert (monitor.worker.pid, watched.events) == (pid, [])
 
 
 @pytest.mark.parametrize(("fault", "reason"), [(signal.SIGKILL, "failed"), (signal.SIGSTOP, "hung")])
