@@ -2,8 +2,8 @@
 
     python tests/benchmarks/capacity.py INDEX STREAM.ts --feeds 40
 
-The feeds begin at different frames, so that their key frames do not coincide. The sender runs on the same
-machine. Needs Linux.
+The feeds begin at moments spread evenly over the file, as independent channels would. `--together` has them
+begin within seconds, so that their adverts coincide. The sender runs on the same machine. Needs Linux.
 """
 
 import argparse
@@ -28,28 +28,32 @@ from ccdd.demo.daemon_process import DaemonProcess
 from ccdd.demo.sender import DATAGRAM_BYTES, LOOPBACK
 from ccdd.workers import core_count
 
-STAGGER_FRAMES = 57
+# Key frames do not coincide even then.
+TOGETHER_WITHIN_S = 10
 WARM_UP_S = 20
 SAMPLE_EVERY_S = 1.7
 # A feed is held if nothing of it is skipped, and no packet waits longer than from one keyframe to the next.
 LONGEST_LAG_S = 2.0
 
 
-def send(path: Path, ports: list[int], stop: threading.Event) -> None:
+def send(path: Path, ports: list[int], together: bool, stop: threading.Event) -> None:
     """Each frame's bytes leave at its time. A feed that reaches the file's end begins anew."""
     with av.open(str(path)) as container:
         fps = float(container.streams.video[0].guessed_rate or 25)
         edges = [
             packet.pos // DATAGRAM_BYTES * DATAGRAM_BYTES for packet in container.demux(video=0) if packet.pos
         ]
+    spread_frames = TOGETHER_WITHIN_S * fps if together else len(edges)
+    # The golden ratio spreads them evenly over any period that the file may have.
+    first_frames = [int(number * 0.618034 % 1 * spread_frames) for number in range(len(ports))]
     with path.open("rb") as file, socket.socket(type=socket.SOCK_DGRAM) as sender:
         data, began_at_s = memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)), time.monotonic()
         sender.bind((LOOPBACK, 0))
         for tick in itertools.count():
             if stop.wait(began_at_s + tick / fps - time.monotonic()):
                 return
-            for number, port in enumerate(ports):
-                frame = (tick + number * STAGGER_FRAMES) % (len(edges) - 1)
+            for first_frame, port in zip(first_frames, ports, strict=True):
+                frame = (first_frame + tick) % (len(edges) - 1)
                 for at in range(edges[frame], edges[frame + 1], DATAGRAM_BYTES):
                     sender.sendto(data[at : at + DATAGRAM_BYTES], (LOOPBACK, port))
 
@@ -123,7 +127,8 @@ def main() -> int:
     parser.add_argument("index", type=Path)
     parser.add_argument("stream", type=Path)
     parser.add_argument("--feeds", type=int, default=20 * core_count())
-    parser.add_argument("--seconds", type=float, default=90)
+    parser.add_argument("--seconds", type=float, default=120)
+    parser.add_argument("--together", action="store_true")
     parser.add_argument("--back-search-minutes", type=float, default=1, help="1 keeps the disk's use small")
     arguments = parser.parse_args()
     ports, stop = free_ports(arguments.feeds), threading.Event()
@@ -134,7 +139,9 @@ def main() -> int:
         )
         with DaemonProcess(arguments.index, feeds, config=config) as daemon:
             address = daemon.wait_until_ready()
-            threading.Thread(target=send, args=(arguments.stream, ports, stop), daemon=True).start()
+            threading.Thread(
+                target=send, args=(arguments.stream, ports, arguments.together, stop), daemon=True
+            ).start()
             time.sleep(WARM_UP_S)
             is_held = measure(daemon, address, arguments.seconds, arguments.feeds)
             stop.set()
