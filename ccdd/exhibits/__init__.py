@@ -1,0 +1,1 @@
+"""Evidence that a person can judge: a small clip of a copy beside its reference."""
