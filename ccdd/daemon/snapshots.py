@@ -1,0 +1,28 @@
+"""A feed's latest picture, for the pages. Colour is costly, so it is rare while nobody looks."""
+
+import math
+import time
+
+from ccdd.daemon.child import Parent
+from ccdd.index import previews
+from ccdd.video.frame import Frame
+
+SIDE_PX = 384
+UNASKED_EVERY_S = 60.0
+
+
+class Snapshots:
+    """In a feed's worker. Any task from the supervisor asks for one more."""
+
+    def __init__(self, parent: Parent) -> None:
+        self._requests = parent.tasks
+        self._due_at_s = -math.inf
+
+    def jpeg_if_due(self, frame: Frame | None) -> bytes | None:
+        while not self._requests.empty():
+            self._requests.get()
+            self._due_at_s = -math.inf
+        if frame is None or (now_s := time.monotonic()) < self._due_at_s:
+            return None
+        self._due_at_s = now_s + UNASKED_EVERY_S
+        return previews.encode(frame.rgb(SIDE_PX))
