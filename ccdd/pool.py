@@ -26,10 +26,10 @@ from ccdd import worker_process, workers
 workers.tune_process(); worker_process.serve(int(sys.argv[1]))"""
 
 
-class _Worker:
+class Worker:
     def __init__(self) -> None:
         self.connection, far_end = Pipe()
-        self.silent_s = 0.0
+        self.silent_s = self.progress = 0.0
         with far_end:
             self._process = subprocess.Popen(
                 [sys.executable, "-P", "-c", _START, str(far_end.fileno()), *map(os.path.abspath, sys.path)],
@@ -44,7 +44,7 @@ class _Worker:
         return self._process.poll() is None
 
     def begin(self, work: object, job: object) -> None:
-        self.silent_s = 0.0
+        self.silent_s = self.progress = 0.0
         # A worker that has died is noticed when its answer is due.
         with contextlib.suppress(OSError):
             self.connection.send((work, job))
@@ -59,6 +59,7 @@ class _Worker:
                     self.end()
                 if kind != "pulse":
                     return kind, value
+                self.progress = value
         except (EOFError, OSError):
             return "failure", _cause_of_death(self.end())
         if self.silent_s < patience_s:
@@ -77,7 +78,7 @@ class Pool:
     """Starts workers as they are needed, and keeps them until it is closed. Any thread may use it."""
 
     def __init__(self) -> None:
-        self._idle: deque[_Worker] = deque()
+        self._idle: deque[Worker] = deque()
 
     def close(self) -> None:
         while self._idle:
@@ -94,9 +95,9 @@ class Pool:
 
         A CcddError is raised again here. A crash, a hang or any other exception is told to `on_failure`.
         """
-        patience_s = _patience_s()
+        patience_s = decoder_patience_s()
         waiting = deque(jobs)
-        running: dict[_Worker, Job] = {}
+        running: dict[Worker, Job] = {}
 
         def start_waiting() -> None:
             while waiting and len(running) < processes:
@@ -125,15 +126,15 @@ class Pool:
             for worker in running:
                 worker.end()
 
-    def _take(self) -> _Worker:
+    def _take(self) -> Worker:
         with contextlib.suppress(IndexError):
             while not (worker := self._idle.pop()).is_alive:
                 worker.end()
             return worker
-        return _Worker()
+        return Worker()
 
 
-def _patience_s() -> float:
+def decoder_patience_s() -> float:
     text = os.environ.get(PATIENCE_VARIABLE) or DEFAULT_PATIENCE_S
     try:
         seconds = float(text)

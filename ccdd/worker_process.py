@@ -2,6 +2,7 @@
 
 import contextlib
 import fcntl
+import functools
 import os
 import pickle
 import signal
@@ -20,6 +21,14 @@ from ccdd.watchdog import calls_under_way
 PULSE_S = 0.5
 Kind = Literal["pulse", "result", "failure", "error"]
 
+_progress = 0.0
+
+
+def note_progress(share: float) -> None:
+    """A job may call this as often as it likes. The next pulse takes it to the parent."""
+    global _progress
+    _progress = share
+
 
 def serve(descriptor: int) -> None:
     # Ctrl-C is for the parent, which ends its workers.
@@ -31,10 +40,12 @@ def serve(descriptor: int) -> None:
         with sending:
             connection.send((kind, value))
 
-    threading.Thread(target=_pulse, args=(lambda: tell("pulse"), busy, os.getppid()), daemon=True).start()
+    beat = functools.partial(tell, "pulse")
+    threading.Thread(target=_pulse, args=(beat, busy, os.getppid()), daemon=True).start()
     with contextlib.suppress(EOFError, OSError):
         while True:
             order = connection.recv_bytes()
+            note_progress(0.0)
             busy.set()
             tell(*_carry_out(order))
             busy.clear()
@@ -55,14 +66,14 @@ def _carry_out(order: bytes) -> tuple[Kind, object]:
         return "failure", f"ccdd failed on it with {error!r} at {Path(place.filename).name}:{place.lineno}"
 
 
-def _pulse(beat: Callable[[], None], busy: threading.Event, parent_id: int) -> None:
+def _pulse(beat: Callable[[float], None], busy: threading.Event, parent_id: int) -> None:
     """Silent while one call into FFmpeg lasts, and of course while the whole process is stuck."""
     earlier: set[object] = set()
     with contextlib.suppress(OSError):
         while os.getppid() == parent_id:
             calls = calls_under_way()
             if busy.is_set() and not calls & earlier:
-                beat()
+                beat(_progress)
             earlier = calls
             time.sleep(PULSE_S)
     os._exit(1)
