@@ -27,9 +27,10 @@ class Detector:
         self.last_signature: Signature | None = None
         """That of the last keyframe, unless it showed too little."""
 
-    def push(self, keyframe: Picture) -> list[CopyEvent]:
+    def push(self, keyframe: Picture, signature: Signature | None = None) -> list[CopyEvent]:
+        """Give the keyframe's signature only where it is at hand."""
         events = self._prover.advance(keyframe)
-        signature = query_signature(keyframe.grey, self._searcher.vocabulary)
+        signature = signature or query_signature(keyframe.grey, self._searcher.vocabulary)
         self.keyframes += 1
         self.last_signature = None
         if len(signature.mark_n) >= MIN_POINTS:
