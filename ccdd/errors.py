@@ -13,6 +13,10 @@ class UnusableIndexError(CcddError):
     """An index is missing, empty, damaged or of another format."""
 
 
+class ShardLostError(UnusableIndexError):
+    """Part of a sharded index cannot be reached for now."""
+
+
 class UnknownReferenceError(CcddError):
     """The index holds no such reference, or no longer does."""
 

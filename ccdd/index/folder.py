@@ -12,6 +12,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 DATA_FILE, LOCK_FILE = "data.mdb", "lock.mdb"
+SHARDS_FILE = "shards.json"
 SUCCESSOR = "next"
 SCRATCH_PREFIX = ".ccdd-scratch-"
 

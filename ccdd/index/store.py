@@ -20,9 +20,9 @@ from ccdd.index import folder
 from ccdd.index.environment import Environment, damage, environment_at
 from ccdd.index.folder import DATA_FILE as DATA_FILE
 from ccdd.index.folder import LOCK_FILE
+from ccdd.index.folder import SHARDS_FILE as SHARDS_FILE
 
 FORMAT_VERSION = 1
-SHARDS_FILE = "shards.json"
 IDLE_FOLLOWING_S = 2.0
 _CHECKSUM = struct.Struct("<I")
 
