@@ -24,6 +24,8 @@ class Copy:
     mirrored: bool
     placement: tuple[tuple[float, float], ...]
     """Where the reference's corners lie, clockwise from its top left, in fractions of the query's picture."""
+    track: int = 0
+    """Which of the query's video tracks shows it. The one that a player picks is 0."""
 
     @classmethod
     def along(

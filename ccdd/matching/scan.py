@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from multiprocessing.pool import ThreadPool
 from pathlib import Path
 
@@ -57,7 +57,11 @@ def scan_file(
     parts = [part for track in tracks for part in track]
     if not any(part.keyframes for part in parts):
         return Scan.unreadable(path, "none of its frames can be decoded")
-    copies = [copy for track in tracks for copy in slices.join(part.copies for part in track)]
+    copies = [
+        replace(copy, track=number)
+        for number, track in enumerate(tracks)
+        for copy in slices.join(part.copies for part in track)
+    ]
     copies.sort(key=lambda copy: (copy.query_start, copy.reference))
     lapse = next((part.lapse for part in parts if part.lapse), None)
     seconds, complete = max(part.end_s for part in parts), not lapse and all(part.complete for part in parts)

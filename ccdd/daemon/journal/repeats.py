@@ -118,5 +118,6 @@ def _airtime(airing: Airing) -> list[Span]:
 
 
 def _fill_same_frame(*pair: Airing) -> bool:
-    copies = (Copy(**{field.name: getattr(airing, field.name) for field in fields(Copy)}) for airing in pair)
+    names = [field.name for field in fields(Copy) if field.name != "track"]
+    copies = (Copy(**{name: getattr(airing, name) for name in names}) for airing in pair)
     return fill_same_frame(*copies)
