@@ -12,11 +12,12 @@ from ccdd.daemon.backlog import Taken
 from ccdd.daemon.child import Parent
 from ccdd.daemon.config import Config, Feed
 from ccdd.daemon.index_view import IndexView
-from ccdd.daemon.messages import Examined, Message, PictureChanged, Skipped, Stage
+from ccdd.daemon.messages import Examined, Message, PictureChanged, Skipped, Snapshot, Stage
 from ccdd.daemon.progress import ProgressReport, ReportingRewinder
 from ccdd.daemon.receiver import POLL_S, Connection
 from ccdd.daemon.recent import Recent
 from ccdd.daemon.relay import Relay, follows_gap
+from ccdd.daemon.snapshots import Snapshots
 from ccdd.matching.detector import Detector
 from ccdd.matching.searcher import Searcher
 from ccdd.video.picture import Picture
@@ -42,6 +43,7 @@ class Examiner:
         self.progress = progress
         self.index = IndexView(searcher)
         self.numbers = itertools.count()
+        self.snapshots = Snapshots(parent)
         folder = config.state / "recent" / feed.name
         self.recent = Recent(folder, config.back_search_s, config.back_search_bytes, self.index, parent.tell)
         self._back_search = BackSearch(self.recent, self.index, parent.tell, progress)
@@ -90,6 +92,8 @@ class _Examination:
             return next(keyframes, None)
 
     def _examine(self, keyframe: Picture) -> None:
+        if jpeg := self._examiner.snapshots.jpeg_if_due(self._tape.last_frame):
+            self._tell([Snapshot(jpeg)])
         with self._timing("detect"):
             events = self._detector.push(keyframe)
         with self._timing("airings"):

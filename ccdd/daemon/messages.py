@@ -77,6 +77,13 @@ class FoundInPast:
 
 
 @dataclass(frozen=True, slots=True)
+class Snapshot:
+    """What the feed shows now."""
+
+    jpeg: bytes = field(repr=False)
+
+
+@dataclass(frozen=True, slots=True)
 class Notice:
     """Something for the log that does not stop the watching, told once for each change."""
 
@@ -90,4 +97,14 @@ class Disconnected:
     reason: str
 
 
-Message = Progress | Examined | Skipped | PictureChanged | AiringEvent | FoundInPast | Notice | Disconnected
+Message = (
+    Progress
+    | Examined
+    | Skipped
+    | PictureChanged
+    | AiringEvent
+    | FoundInPast
+    | Snapshot
+    | Notice
+    | Disconnected
+)

@@ -11,7 +11,16 @@ from ccdd.daemon.child import Child
 from ccdd.daemon.config import Config, Feed
 from ccdd.daemon.feed_status import FeedStatus
 from ccdd.daemon.journal.writer import Journal
-from ccdd.daemon.messages import Disconnected, Examined, Message, Notice, PictureChanged, Progress, Skipped
+from ccdd.daemon.messages import (
+    Disconnected,
+    Examined,
+    Message,
+    Notice,
+    PictureChanged,
+    Progress,
+    Skipped,
+    Snapshot,
+)
 from ccdd.daemon.metrics import FeedMetrics
 from ccdd.daemon.worker import watch_feed
 
@@ -33,6 +42,9 @@ class FeedMonitor:
         self.status = FeedStatus(feed.name, journal, metrics)
         self.worker: Child | None = None
         self.has_loaded = self.has_finished = False
+        self.snapshot_jpeg: bytes | None = None
+        self.wants_snapshot = False
+        """Any thread may set it."""
         self._config = config
         self._alerts = Alerts(feed, journal)
         self._backoff = Backoff()
@@ -132,6 +144,11 @@ class FeedMonitor:
                 self.status.progressed(message)
             case Examined():
                 self.status.examined(message)
+                if self.wants_snapshot and self.worker:
+                    self.wants_snapshot = False
+                    self.worker.order(b"snapshot")
+            case Snapshot(jpeg):
+                self.snapshot_jpeg = jpeg
             case Skipped():
                 self.status.skipped(message)
             case PictureChanged(state, since_utc):

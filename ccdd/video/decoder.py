@@ -39,6 +39,7 @@ class Decoder:
         self._pixel_aspect = float(source.stream.sample_aspect_ratio or 1)
         self._scaler = VideoReformatter()
         self._seen_key = False
+        self.last_pictured: Frame | None = None
         self.skips_all_b_frames = (
             not exact and context.name == "h264" and _has_one_reference(context.extradata or b"")
         )
@@ -70,7 +71,8 @@ class Decoder:
         self._waiting.clear()
 
     def picture(self, packet: Packet, frame: av.VideoFrame) -> Picture:
-        return self._frame(packet, frame).picture()
+        self.last_pictured = self._frame(packet, frame)
+        return self.last_pictured.picture()
 
     def frames(self, packets: Iterable[Packet], dense_from_s: float = -math.inf) -> Iterator[Frame]:
         """The frames of a run of packets. Before `dense_from_s`, some may be left out."""

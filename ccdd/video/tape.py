@@ -5,6 +5,7 @@ import math
 from collections.abc import Iterable, Iterator
 
 from ccdd.video.decoder import Decoded, Decoder
+from ccdd.video.frame import Frame
 from ccdd.video.picture import Picture
 from ccdd.video.planner import Planner
 from ccdd.video.source import Packet, Source
@@ -41,6 +42,11 @@ class Tape:
         self._run_is_dense = False
         self._next_number = 0
         self._shown_s = -math.inf
+
+    @property
+    def last_frame(self) -> Frame | None:
+        """The one that was last made into a picture."""
+        return self._decoder.last_pictured
 
     def keyframes(self, start_s: float = 0.0) -> Iterator[Picture]:
         """Read the source, and yield the pictures that the planner chooses from `start_s` on."""

@@ -5,6 +5,7 @@ import math
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from queue import SimpleQueue
 from unittest import mock
 
 from ccdd.daemon import backlog
@@ -19,6 +20,7 @@ PATIENCE_S = 90
 class Listener:
     def __init__(self):
         self.says_go, self.says_stop = threading.Event(), threading.Event()
+        self.tasks = SimpleQueue()
         self.messages = []
         self.tell = self.messages.append
         self.work = None
