@@ -176,9 +176,15 @@ class Tracker:
             airing = run.airing(self._read_clock, equals)
             if alert is None:
                 yield AiringStarted(alert := next(self._numbers), airing)
-            cut_off = run.span[1] >= video_end_s - CUT_OFF_S and not run.reaches_end
-            yield AiringEnded(alert, airing, run.evidence_jpeg, interrupted=cut_off)
+            yield AiringEnded(alert, airing, run.evidence_jpeg, self._is_cut_off(run, video_end_s))
             self._recorded.append(run)
             alert = None
         if alert is not None:
             yield AiringWithdrawn(alert)
+
+    def _is_cut_off(self, run: Run, video_end_s: float) -> bool:
+        """Whether it was the signal that ended, so that the airing may have gone on unseen."""
+        unseen = [*self._gaps, (video_end_s, math.inf)]
+        return not run.reaches_end and any(
+            start_s - CUT_OFF_S <= run.span[1] < end_s for start_s, end_s in unseen
+        )

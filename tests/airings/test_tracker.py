@@ -79,6 +79,13 @@ def test_dropouts_do_not_split_an_airing(watch, reels, monkeypatch, is_advert):
     assert end.airing.every_frame_proved == is_advert
 
 
+def test_an_airing_that_ends_while_the_signal_is_lost_is_interrupted(watch, reels):
+    gap = reels["programme"].cut(0, 1)
+    (end,) = watch(gap + reels["long"] + gap * 4, lost_s=(10, 14))
+    assert as_run_log([end]) == [("long", *near(1, 10))]
+    assert end.interrupted
+
+
 def test_an_end_too_short_for_the_detector_still_belongs_to_the_airing(watch, reels):
     long, gap = reels["long"], reels["programme"].cut(0, 1)
     (end,) = watch(gap + long.cut(0, 10) + reels["black"] + long.cut(11) + gap + gap)
