@@ -42,11 +42,18 @@ def fault_at(path: Path, line: int, cause: str) -> SheetError:
     return SheetError(f"'{path}', line {line}: {cause}.")
 
 
-def read_sheet(path: Path, columns: Mapping[str, Sequence[str]], optional: Collection[str] = ()) -> Sheet:
+def read_sheet(
+    path: Path,
+    columns: Mapping[str, Sequence[str]],
+    optional: Collection[str] = (),
+    *,
+    may_lack_header: bool = False,
+) -> Sheet:
     """The rows below the header. `columns` gives each wanted column the other titles that it may have.
 
     Titles above the header, other columns, empty rows, comments and repeats of the header are passed over.
     Rows have no cell for an optional column that the header lacks.
+    With `may_lack_header`, a file that begins with a number or time for each column needs none.
     """
     required = [name for name in columns if name not in optional]
     column_titled = {
@@ -57,6 +64,8 @@ def read_sheet(path: Path, columns: Mapping[str, Sequence[str]], optional: Colle
         return [column_titled.get(plain_title(cell)) for cell in cells]
 
     lines = io.StringIO(read_text(path)).readlines()
+    if may_lack_header and (sheet := _headless(path, lines, list(columns))):
+        return sheet
     nearest: tuple[int, set[str]] = 1, set(required)
     for above, text in enumerate(lines):
         for delimiter in DELIMITERS:
@@ -72,6 +81,20 @@ def read_sheet(path: Path, columns: Mapping[str, Sequence[str]], optional: Colle
             return Sheet(delimiter, [row for row in rows if any(row.cells.values())])
     lacking = ", ".join(name for name in columns if name in nearest[1])
     raise fault_at(path, nearest[0], f"the header lacks {lacking}. Begin the file with {','.join(columns)}")
+
+
+def _headless(path: Path, lines: list[str], names: list[str]) -> Sheet | None:
+    filled = (number for number, text in enumerate(lines) if text.strip().strip(DELIMITERS))
+    if (above := next(filled, None)) is None:
+        return None
+    for delimiter in DELIMITERS + " ":
+        cells = re.split(rf" *[{delimiter}] *", lines[above].strip().rstrip(delimiter))
+        if len(cells) == len(names) and all(re.fullmatch(r'"?\d[\d.,:]*"?', cell) for cell in cells):
+            records = _records(path, lines, above, delimiter, len(names))
+            return Sheet(
+                delimiter, [_row(path, line, [*names], cells) for line, cells in records if any(cells)]
+            )
+    return None
 
 
 def _records(
