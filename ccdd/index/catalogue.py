@@ -46,6 +46,10 @@ class Reference:
     complete: bool = field(default=True, compare=False)
     """False when part of the source was damaged or missing."""
 
+    @property
+    def is_photo(self) -> bool:
+        return self.seconds == 0
+
 
 def number_of(transaction: Transaction, reference_id: str) -> int | None:
     key = _id_key(reference_id)

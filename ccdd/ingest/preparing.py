@@ -11,7 +11,9 @@ from ccdd.index.catalogue import Reference
 from ccdd.index.entry import Entry, Recorder
 from ccdd.ingest.entries import read_video
 from ccdd.ingest.jobs import Job, Prepared, Stamp
+from ccdd.ingest.photos import record_photo
 from ccdd.ingest.spool import Spool
+from ccdd.video.photo import is_photo
 
 
 def prepare(job: Job, vocabulary: Vocabulary, spool_folder: Path, threads: int = 1) -> Prepared:
@@ -39,7 +41,10 @@ def _prepare(job: Job, vocabulary: Vocabulary, spool: Spool, threads: int) -> Pr
         if job.refusal:
             return Prepared(job, failure=job.refusal)
         recorder = Recorder(append)
-        measures = read_video(path, vocabulary, recorder, threads)
+        if is_photo(path):
+            measures = record_photo(path, vocabulary, recorder)
+        else:
+            measures = read_video(path, vocabulary, recorder, threads)
         recorder.finish()
         sha256 = sha256 or hashlib.file_digest(file, "sha256").hexdigest()
         after = path.stat()
