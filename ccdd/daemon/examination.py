@@ -9,6 +9,7 @@ from ccdd.airings.picture_state import PictureWatch
 from ccdd.airings.tracker import Tracker
 from ccdd.daemon.back_search import BackSearch
 from ccdd.daemon.backlog import Taken
+from ccdd.daemon.batching import NAP_S
 from ccdd.daemon.child import Parent
 from ccdd.daemon.config import Config, Feed
 from ccdd.daemon.index_view import IndexView
@@ -29,8 +30,6 @@ UNDECODED_AFTER_KEY_S = 4.0
 UNDECODED_S = 30.0
 # A keyframe vouches for no more than this much of the video before it.
 VOUCHED_S = 6.0
-# Packets are taken several at a time: waking for each one costs as much as examining the keyframes.
-NAP_S = 0.2
 
 
 class Examiner:

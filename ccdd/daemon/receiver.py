@@ -9,6 +9,7 @@ from pathlib import Path
 
 from ccdd.daemon.backlog import Backlog
 from ccdd.daemon.backoff import Backoff
+from ccdd.daemon.batching import in_batches
 from ccdd.daemon.config import Feed
 from ccdd.daemon.feed_clock import CONTINUOUS, SEGMENTED, SETTLING_S, FeedClock
 from ccdd.daemon.relay import Coding
@@ -134,6 +135,9 @@ class Receiver:
         elif connection.is_segmented:
             with contextlib.closing(ProgrammeDates(location)) as dates:
                 connection.read(self._replays.new_packets(source.packets()), dates.utc)
+        elif self._feed.protocol == "udp":
+            # Only for UDP does FFmpeg keep reading on a thread of its own.
+            connection.read(in_batches(source.packets()), sender_report_utc)
         else:
             connection.read(source.packets(), sender_report_utc)
 
