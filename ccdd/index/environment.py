@@ -18,6 +18,10 @@ MAX_READERS = 1024
 _TRANSACTION_BITS = 40
 
 
+class DamagedIndexError(UnusableIndexError):
+    """An index's file is not as it was written."""
+
+
 class Environment:
     """One data file. Compacting or restoring an index gives it another."""
 
@@ -56,4 +60,4 @@ def environment_at(path: Path) -> Environment:
 
 
 def damage(path: Path, what: str) -> UnusableIndexError:
-    return UnusableIndexError(f"Index '{path}' is damaged: {what}. Restore or rebuild it.")
+    return DamagedIndexError(f"Index '{path}' is damaged: {what}. Restore or rebuild it.")

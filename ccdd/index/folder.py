@@ -27,6 +27,12 @@ def identity(file: Path | int) -> Identity | None:
     return status.st_dev, status.st_ino
 
 
+def names_in(folder: Path) -> set[str]:
+    """Leaving out what an index that never came to be may have left."""
+    names = {entry.name for entry in folder.iterdir() if not entry.name.startswith(SCRATCH_PREFIX)}
+    return names - {LOCK_FILE, "lost+found"}
+
+
 @contextlib.contextmanager
 def locked(path: Path, kind: int = fcntl.LOCK_EX) -> Iterator[int]:
     descriptor = os.open(path, os.O_RDONLY)

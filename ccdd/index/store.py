@@ -19,7 +19,6 @@ from ccdd.features.vocabulary import Vocabulary
 from ccdd.index import folder
 from ccdd.index.environment import Environment, damage, environment_at
 from ccdd.index.folder import DATA_FILE as DATA_FILE
-from ccdd.index.folder import LOCK_FILE
 from ccdd.index.folder import SHARDS_FILE as SHARDS_FILE
 
 FORMAT_VERSION = 1
@@ -91,15 +90,25 @@ class Transaction:
                     return
                 yield key
 
-    def put(self, key: bytes, value: bytes | memoryview) -> None:
-        self._handle.put(key, b"".join([value, _checksum(key, value)]))
+    def put(self, key: bytes, value: bytes | memoryview, *, in_order: bool = False) -> None:
+        """`in_order` promises that no greater key is there."""
+        if not self._handle.put(key, b"".join([value, _checksum(key, value)]), append=in_order):
+            raise self.damage(f"record {key!r} is out of order")
 
     def delete(self, key: bytes) -> None:
         self._handle.delete(key)
 
+    @property
+    def used_bytes(self) -> int:
+        pages = self._handle.stat()
+        return pages["psize"] * (2 + pages["branch_pages"] + pages["leaf_pages"] + pages["overflow_pages"])
+
+    def unused_number(self) -> int:
+        """From this one on, no reference or segment of this index has had a number."""
+        return int(bytes(self.get(COUNTER_KEY) or b"0"))
+
     def next_number(self) -> int:
-        """A number that no reference or segment of this index has had."""
-        number = int(bytes(self.get(COUNTER_KEY) or b"0"))
+        number = self.unused_number()
         self.put(COUNTER_KEY, b"%d" % (number + 1))
         return number
 
@@ -130,6 +139,11 @@ class Store:
         """Grows with every change, by any process. Versions compare only within one process."""
         environment = self._follow()
         return environment.first_version + environment.handle.info()["last_txnid"]
+
+    @property
+    def size_bytes(self) -> int:
+        with naming_errors(self.path):
+            return self._data_file.stat().st_size
 
     def snapshot(self) -> Transaction:
         """A view to keep; the caller closes it."""
@@ -243,18 +257,22 @@ def create_store(path: Path, vocabulary: Vocabulary | None = None) -> Store:
     """Open the index, making it first if need be. An existing index keeps its own vocabulary."""
     try:
         path.mkdir(parents=True, exist_ok=True)
-        names = {entry.name for entry in path.iterdir() if not entry.name.startswith(folder.SCRATCH_PREFIX)}
+        names = folder.names_in(path)
     except OSError as error:
         raise UnusableIndexError(f"Cannot make an index at '{path}': {error.strerror}.") from error
     if SHARDS_FILE in names:
         raise no_index(path)
-    if names - {LOCK_FILE, "lost+found"} and DATA_FILE not in names:
+    if names and DATA_FILE not in names:
         raise UnusableIndexError(f"'{path}' holds other files and no index. Name a new or empty folder.")
     blank = Store(path)
-    with blank.write() as transaction:
-        if next(transaction.keys(), None) is None:
-            transaction.put(FORMAT_KEY, b"%d" % FORMAT_VERSION)
-            transaction.put(VOCABULARY_KEY, (vocabulary or Vocabulary.load()).to_bytes())
+    with blank.read() as transaction:
+        is_blank = not any(transaction.keys())
+    if is_blank:
+        with blank.write() as transaction:
+            if not any(transaction.keys()):
+                transaction.put(FORMAT_KEY, b"%d" % FORMAT_VERSION)
+                transaction.put(COUNTER_KEY, b"0")
+                transaction.put(VOCABULARY_KEY, (vocabulary or Vocabulary.load()).to_bytes())
     store = open_store(path)
     if vocabulary and vocabulary.fingerprint != store.vocabulary.fingerprint:
         raise VocabularyError(
@@ -290,6 +308,8 @@ def _naming_lmdb_errors(path: Path) -> Iterator[None]:
 
 def _require_format(transaction: Transaction) -> None:
     if (stored := transaction.get(FORMAT_KEY)) is None:
+        if transaction.get(VOCABULARY_KEY, verify=False) is not None:
+            raise transaction.damage("its format is not recorded")
         raise no_index(transaction.path)
     if (version := int(bytes(stored))) != FORMAT_VERSION:
         raise UnusableIndexError(

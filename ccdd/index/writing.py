@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
+from typing import TypeVar
 
 from ccdd.errors import DuplicateIdError
 from ccdd.index import catalogue, segments
@@ -14,6 +15,8 @@ from ccdd.index.store import CONTENT_TABLES, Store, Table, Transaction, number_i
 MOST_DEAD_SHARE = 0.25
 # LMDB holds a transaction's changes in memory.
 BATCH_BYTES = 4 << 20
+
+KeyAndValue = TypeVar("KeyAndValue", bound=tuple[bytes, bytes | memoryview])
 
 
 def add(store: Store, entry: Entry, *, overwrite: bool = False) -> None:
@@ -86,6 +89,18 @@ def is_live(transaction: Transaction, number: int) -> bool:
     return transaction.get(Table.REFERENCE.key(number), verify=False) is not None
 
 
+def batches(records: Iterable[KeyAndValue], batch_bytes: int) -> Iterator[list[KeyAndValue]]:
+    batch: list[KeyAndValue] = []
+    size_bytes = 0
+    for record in records:
+        if size_bytes >= batch_bytes:
+            yield batch
+            batch, size_bytes = [], 0
+        batch.append(record)
+        size_bytes += len(record[1])
+    yield batch
+
+
 def _united(spans_s: Iterable[tuple[float, float]]) -> tuple[tuple[float, float], ...]:
     united: list[tuple[float, float]] = []
     for start_s, end_s in sorted(spans_s):
@@ -99,27 +114,15 @@ def _united(spans_s: Iterable[tuple[float, float]]) -> tuple[tuple[float, float]
 def _store_early_batches(store: Store, records: Iterable[Record]) -> tuple[int | None, list[Record]]:
     """A long video's records go ahead, under a number that no reader knows yet. Returns it and the rest."""
     number = None
-    batches = _batches(records)
-    batch = next(batches)
-    for following in batches:
+    remaining = batches(records, BATCH_BYTES)
+    batch = next(remaining)
+    for following in remaining:
         with store.write() as transaction:
             if number is None:
                 number = _begin_reference(transaction)
             _put(transaction, number, batch)
         batch = following
     return number, batch
-
-
-def _batches(records: Iterable[Record]) -> Iterator[list[Record]]:
-    batch: list[Record] = []
-    size_bytes = 0
-    for record in records:
-        if size_bytes >= BATCH_BYTES:
-            yield batch
-            batch, size_bytes = [], 0
-        batch.append(record)
-        size_bytes += len(record.value)
-    yield batch
 
 
 def _begin_reference(transaction: Transaction) -> int:

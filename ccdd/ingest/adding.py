@@ -13,17 +13,19 @@ from ccdd.ingest.jobs import Addition as Addition
 from ccdd.ingest.jobs import Job, Prepared, Request
 from ccdd.ingest.planning import LookUp
 from ccdd.ingest.spool import Spool
-from ccdd.workers import CRASHED, cores_per_job, run_jobs
+from ccdd.workers import Runner, cores_per_job, run_jobs
 
 Commit = Callable[[Prepared], Addition]
 
 
-def add_files(store: Store, files: Sequence[Path | Request], cores: int = 1) -> Iterator[Addition]:
+def add_files(
+    store: Store, files: Sequence[Path | Request], cores: int = 1, run: Runner = run_jobs
+) -> Iterator[Addition]:
     """What became of each file, as it is done. A bad file fails alone."""
     return add_through(
         files,
         functools.partial(planning.look_up, store),
-        functools.partial(prepare_here, store.path, cores=cores),
+        functools.partial(prepare_here, store.path, cores=cores, run=run),
         functools.partial(committing.commit, store),
     )
 
@@ -45,18 +47,18 @@ def add_through(
             return
 
 
-def prepare_here(index: Path, jobs: list[Job], cores: int = 1) -> Iterator[Prepared]:
+def prepare_here(index: Path, jobs: list[Job], cores: int = 1, run: Runner = run_jobs) -> Iterator[Prepared]:
     """On this machine, with this index's vocabulary. An entry lasts until the next one is asked for."""
     with naming_errors(index), folder.scratch(index) as spool_folder:
         work = functools.partial(_prepare, index, spool_folder, cores_per_job(cores, len(jobs)))
-        for prepared in run_jobs(work, jobs, cores, lambda job: Prepared(job, failure=CRASHED)):
+        for prepared in run(work, jobs, cores, on_failure=lambda job, cause: Prepared(job, failure=cause)):
             yield prepared
             if prepared.entry and isinstance(prepared.entry.records, Spool):
                 prepared.entry.records.discard()
 
 
 def _prepare(index: Path, spool_folder: Path, threads: int, job: Job) -> Prepared:
-    # A rerun with nothing to read is spared the decoder's and the kernels' start-up.
+    # Only workers need the decoder.
     from ccdd.ingest.preparing import prepare
 
     return prepare(job, open_store(index).vocabulary, spool_folder, threads)

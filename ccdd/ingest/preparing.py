@@ -5,7 +5,7 @@ import os
 from dataclasses import asdict, replace
 from pathlib import Path
 
-from ccdd.errors import CcddError, UnreadableVideoError
+from ccdd.errors import UnreadableVideoError
 from ccdd.features.vocabulary import Vocabulary
 from ccdd.index.catalogue import Reference
 from ccdd.index.entry import Entry, Recorder
@@ -24,10 +24,6 @@ def prepare(job: Job, vocabulary: Vocabulary, spool_folder: Path, threads: int =
         return Prepared(job, failure=str(error))
     except OSError as error:
         return Prepared(job, failure=str(error.strerror).lower())
-    except CcddError:
-        raise
-    except Exception as error:
-        return Prepared(job, failure=f"reading it went wrong ({type(error).__name__}: {error})")
 
 
 def _prepare(job: Job, vocabulary: Vocabulary, spool: Spool, threads: int) -> Prepared:

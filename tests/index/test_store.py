@@ -7,8 +7,8 @@ import pytest
 
 from ccdd.errors import DuplicateIdError, UnknownReferenceError, UnusableIndexError, VocabularyError
 from ccdd.index import catalogue, segments, writing
+from ccdd.index.checking import Inspection
 from ccdd.index.store import DATA_FILE, FORMAT_KEY, FORMAT_VERSION, Table, create_store, open_store
-from index_tools.checking import Inspection
 from tests.index.entries import random_entry
 
 

@@ -5,6 +5,7 @@ import math
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import fields
+from pathlib import Path
 
 import av
 import numpy as np
@@ -12,18 +13,23 @@ import numpy as np
 from ccdd.arrays import F32
 from ccdd.errors import CcddError
 from ccdd.features.vocabulary import Vocabulary
-from ccdd.index import catalogue, keyframes, proxies, segments
+from ccdd.index import catalogue, folder, keyframes, proxies, segments, structure
 from ccdd.index.catalogue import Reference
+from ccdd.index.environment import DamagedIndexError
 from ccdd.index.keyframes import KEYFRAMES_PER_RECORD, Keyframe
 from ccdd.index.segments import Segment
 from ccdd.index.store import (
     CONTENT_TABLES,
     COUNTER_KEY,
+    DATA_FILE,
     FORMAT_KEY,
     VOCABULARY_KEY,
     Table,
     Transaction,
+    naming_errors,
+    no_index,
     number_in,
+    open_store,
 )
 
 # Every segment has a column as long as the vocabulary, so only so many are rebuilt at a time.
@@ -55,7 +61,7 @@ class Inspection:
             step("Counter", self._counter),
             step("Records", self._strays),
             *(step(self._name(number), self._reference, number) for number in self.reference_numbers),
-            *(step(f"Segment {_first_number(key)}", self._segment, key) for key in self.segment_keys),
+            *(step(f"Segment {number_in(key)}", self._segment, key) for key in self.segment_keys),
             step("Segments", self._coverage),
         ]
 
@@ -78,39 +84,54 @@ class Inspection:
             yield "its words and their weights differ in number."
 
     def _counter(self) -> Iterator[str]:
-        used = [*self.reference_numbers, *map(_first_number, self.segment_keys)]
-        if int(bytes(self._transaction.get(COUNTER_KEY) or b"0")) <= max(used, default=-1):
+        used = [*self.reference_numbers, *map(number_in, self.segment_keys)]
+        if self._transaction.unused_number() <= max(used, default=-1):
             yield "the next number that it gives is in use."
 
     def _strays(self) -> Iterator[str]:
-        """Records that belong to nothing. All the others are read by the step of what they belong to."""
+        """Records that belong to nothing. What belongs to a reference is read by that reference's step."""
+        owners = self._live | set(map(number_in, self._transaction.keys(Table.UNFINISHED.key())))
+        counts: Counter[bytes] = Counter()
         for key in self._transaction.keys(prefix=b""):
-            if key.startswith(Table.STEM):
-                belongs = number_in(key, 1) in self._live
-            elif key.startswith(Table.ID):
-                number = int(bytes(self._transaction.require(key)))
-                belongs = number in self._live
-            elif key.startswith(CONTENT_TABLES):
-                belongs = _first_number(key) in self._live
+            counts[table := key[:1]] += 1
+            if table in CONTENT_TABLES:
+                belongs = number_in(key) in owners
+            elif table in (Table.REFERENCE, Table.SEGMENT):
+                belongs = len(key) == len(Table.REFERENCE.key(0))
             else:
-                numbered = key.startswith((Table.REFERENCE, Table.SEGMENT))
-                belongs = numbered or key in (FORMAT_KEY, VOCABULARY_KEY, COUNTER_KEY)
+                belongs = self._belongs(key, bytes(self._transaction.require(key)))
             if not belongs:
                 yield f"{key!r} belongs to no reference."
-        if sum(1 for _ in self._transaction.keys(Table.ID)) != len(self._live):
-            yield "the ids and the references differ in number."
+        if not counts[Table.ID.key()] == counts[Table.STEM.key()] == len(self._live):
+            yield "the ids, the stems and the references differ in number."
+
+    def _belongs(self, key: bytes, value: bytes) -> bool:
+        match key[:1]:
+            case Table.ID:
+                return int(value) in self._live
+            case Table.STEM:
+                return number_in(key, 1) in self._live
+            case Table.UNFINISHED:
+                return number_in(key) not in self._live
+        return key in (FORMAT_KEY, VOCABULARY_KEY, COUNTER_KEY)
 
     def _reference(self, number: int) -> Iterator[str]:
         reference = self._entry(number)
         if catalogue.number_of(self._transaction, reference.id) != number:
             yield "its id does not lead to it."
-        if (count := self._count(Table.KEYFRAMES, number)) != _record_count(reference):
-            yield f"it has {count} keyframe records, not {_record_count(reference)}."
-        elif any(not len(keyframe.points) for keyframe in self._keyframes(number, reference)):
-            yield f"it has fewer than its {reference.keyframe_count} keyframes."
+        if self._transaction.get(catalogue.stem_key(number, reference)) is None:
+            yield "its file's stem does not lead to it."
+        record_count = math.ceil(reference.keyframe_count / KEYFRAMES_PER_RECORD)
+        if (count := self._count(Table.KEYFRAMES, number)) != record_count:
+            yield f"it has {count} keyframe records, not {record_count}."
+        elif (count := sum(1 for _ in self._keyframes(number))) != reference.keyframe_count:
+            yield f"it has {count} keyframes, not {reference.keyframe_count}."
         else:
             self._sound[number] = reference
         yield from self._proxy(number, reference)
+        for table in (Table.PREVIEW, Table.ATTACHMENT):
+            for key in self._transaction.keys(table.key(number)):
+                self._transaction.require(key)
 
     def _proxy(self, number: int, reference: Reference) -> Iterator[str]:
         full_chunks, last_frame = divmod(reference.proxy_frame_count - 1, proxies.FRAMES_PER_CHUNK)
@@ -142,20 +163,40 @@ class Inspection:
 
     def _rebuild(self, numbers: list[int], idf_w: F32) -> Segment:
         def alone(number: int) -> Segment:
-            return Segment.of_reference(number, self._keyframes(number, self._sound[number]), idf_w)
+            return Segment.of_reference(number, list(self._keyframes(number)), idf_w)
 
         firsts = range(0, len(numbers), _REFERENCES_PER_BATCH)
         batches = (numbers[first : first + _REFERENCES_PER_BATCH] for first in firsts)
         return segments.merge([segments.merge([*map(alone, batch)]) for batch in batches])
 
-    def _keyframes(self, number: int, reference: Reference) -> list[Keyframe]:
-        keys = (Table.KEYFRAMES.key(number, position) for position in range(_record_count(reference)))
-        records = [self._transaction.require(key) for key in keys]
-        places = (divmod(frame, KEYFRAMES_PER_RECORD) for frame in range(reference.keyframe_count))
-        return [keyframes.unpack(records[record], position) for record, position in places]
+    def _keyframes(self, number: int) -> Iterator[Keyframe]:
+        for position in range(self._count(Table.KEYFRAMES, number)):
+            yield from keyframes.unpack_all(self._transaction.require(Table.KEYFRAMES.key(number, position)))
 
     def _count(self, table: Table, number: int) -> int:
         return sum(1 for _ in self._transaction.keys(table.key(number)))
+
+
+def faults_of(index: Path, on_progress: Callable[[float], None] = lambda _: None) -> Iterator[str]:
+    """Writers wait while LMDB's pages are walked, and not while the records are read."""
+    with naming_errors(index):
+        if not (index / DATA_FILE).is_file():
+            raise no_index(index)
+        with folder.writers_turn(index):
+            found = structure.faults(index)
+    if found:
+        yield from (f"{DATA_FILE}: {fault}." for fault in found)
+        return
+    try:
+        store = open_store(index)
+    except DamagedIndexError as error:
+        yield str(error)
+        return
+    with store.read() as transaction:
+        steps = Inspection(transaction).steps()
+        for done, step in enumerate(steps, 1):
+            yield from step()
+            on_progress(done / len(steps))
 
 
 def _faults(subject: str, found: Iterator[str]) -> list[str]:
@@ -170,18 +211,11 @@ def _faults(subject: str, found: Iterator[str]) -> list[str]:
     return [f"{subject}: {fault}" for fault in faults]
 
 
-def _first_number(key: bytes) -> int:
-    return int.from_bytes(key[1:5])
-
-
-def _record_count(reference: Reference) -> int:
-    return math.ceil(reference.keyframe_count / KEYFRAMES_PER_RECORD)
-
-
 def _same_postings(stored: Segment, rebuilt: Segment) -> bool:
     def agree(one: F32, other: F32) -> bool:
         # Norms may have been summed on another kind of processor.
-        rounding = 1e-4 if one.dtype.kind == "f" else 0
-        return one.shape == other.shape and np.allclose(one, other, rtol=rounding, atol=0)
+        if one.dtype.kind == "f" and one.shape == other.shape:
+            return np.allclose(one, other, rtol=1e-4, atol=0)
+        return np.array_equal(one, other)
 
     return all(agree(getattr(stored, field.name), getattr(rebuilt, field.name)) for field in fields(Segment))
