@@ -36,16 +36,15 @@ SAMPLE_EVERY_S = 1.7
 LONGEST_LAG_S = 2.0
 
 
-def send(path: Path, ports: list[int], together: bool, stop: threading.Event) -> None:
-    """Each frame's bytes leave at its time. A feed that reaches the file's end begins anew."""
+def send(path: Path, ports: list[int], spread_s: float, stop: threading.Event) -> None:
+    """Each frame's bytes leave at its time."""
     with av.open(str(path)) as container:
         fps = float(container.streams.video[0].guessed_rate or 25)
         edges = [
             packet.pos // DATAGRAM_BYTES * DATAGRAM_BYTES for packet in container.demux(video=0) if packet.pos
         ]
-    spread_frames = TOGETHER_WITHIN_S * fps if together else len(edges)
     # The golden ratio spreads them evenly over any period that the file may have.
-    first_frames = [int(number * 0.618034 % 1 * spread_frames) for number in range(len(ports))]
+    first_frames = [int(number * 0.618034 % 1 * spread_s * fps) for number in range(len(ports))]
     with path.open("rb") as file, socket.socket(type=socket.SOCK_DGRAM) as sender:
         data, began_at_s = memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)), time.monotonic()
         sender.bind((LOOPBACK, 0))
@@ -53,7 +52,7 @@ def send(path: Path, ports: list[int], together: bool, stop: threading.Event) ->
             if stop.wait(began_at_s + tick / fps - time.monotonic()):
                 return
             for first_frame, port in zip(first_frames, ports, strict=True):
-                frame = (first_frame + tick) % (len(edges) - 1)
+                frame = first_frame + tick
                 for at in range(edges[frame], edges[frame + 1], DATAGRAM_BYTES):
                     sender.sendto(data[at : at + DATAGRAM_BYTES], (LOOPBACK, port))
 
@@ -131,6 +130,11 @@ def main() -> int:
     parser.add_argument("--together", action="store_true")
     parser.add_argument("--back-search-minutes", type=float, default=1, help="1 keeps the disk's use small")
     arguments = parser.parse_args()
+    with av.open(str(arguments.stream)) as container:
+        spare_s = container.duration / av.time_base - arguments.seconds - 2 * WARM_UP_S
+    if spare_s < TOGETHER_WITHIN_S:
+        parser.error("the stream is too short for so many --seconds")
+    spread_s = TOGETHER_WITHIN_S if arguments.together else spare_s
     ports, stop = free_ports(arguments.feeds), threading.Event()
     feeds = {f"feed{number}": f"udp://{LOOPBACK}:{port}" for number, port in enumerate(ports)}
     with tempfile.TemporaryDirectory() as scratch:
@@ -139,9 +143,7 @@ def main() -> int:
         )
         with DaemonProcess(arguments.index, feeds, config=config) as daemon:
             address = daemon.wait_until_ready()
-            threading.Thread(
-                target=send, args=(arguments.stream, ports, arguments.together, stop), daemon=True
-            ).start()
+            threading.Thread(target=send, args=(arguments.stream, ports, spread_s, stop), daemon=True).start()
             time.sleep(WARM_UP_S)
             is_held = measure(daemon, address, arguments.seconds, arguments.feeds)
             stop.set()
