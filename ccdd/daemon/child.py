@@ -14,7 +14,6 @@ from collections.abc import Callable, Iterator
 from multiprocessing import Pipe
 from multiprocessing.connection import Connection
 from pathlib import Path
-from queue import SimpleQueue
 from typing import Any, Literal
 
 from ccdd.errors import CcddError
@@ -34,7 +33,7 @@ class Parent:
         self._telling = threading.Lock()
         self.says_go = threading.Event()
         self.says_stop = threading.Event()
-        self.tasks: SimpleQueue[bytes] = SimpleQueue()
+        self.wants_snapshot = threading.Event()
         threading.Thread(target=self._listen, daemon=True).start()
 
     def tell(self, message: object) -> None:
@@ -43,12 +42,10 @@ class Parent:
             self._connection.send(message)
 
     def _listen(self) -> None:
+        signals = {"go": self.says_go, "stop": self.says_stop, "snapshot": self.wants_snapshot}
         with contextlib.suppress(EOFError, OSError):
             while True:
-                if isinstance(order := self._connection.recv(), bytes):
-                    self.tasks.put(order)
-                else:
-                    (self.says_go if order == "go" else self.says_stop).set()
+                signals[self._connection.recv()].set()
         os._exit(1)
 
 
@@ -76,8 +73,7 @@ class Child:
         self.pid = self._process.pid
         self._send(function)
 
-    def order(self, command: Literal["go", "stop"] | bytes) -> None:
-        """Bytes arrive among the child's `tasks`."""
+    def order(self, command: Literal["go", "stop", "snapshot"]) -> None:
         self._send(command)
 
     def messages(self) -> Iterator[Any]:

@@ -146,7 +146,7 @@ class FeedMonitor:
                 self.status.examined(message)
                 if self.wants_snapshot and self.worker:
                     self.wants_snapshot = False
-                    self.worker.order(b"snapshot")
+                    self.worker.order("snapshot")
             case Snapshot(jpeg):
                 self.snapshot_jpeg = jpeg
             case Skipped():

@@ -12,15 +12,15 @@ UNASKED_EVERY_S = 60.0
 
 
 class Snapshots:
-    """In a feed's worker. Any task from the supervisor asks for one more."""
+    """In a feed's worker. The supervisor may ask for one more at any time."""
 
     def __init__(self, parent: Parent) -> None:
-        self._requests = parent.tasks
+        self._is_wanted = parent.wants_snapshot
         self._due_at_s = -math.inf
 
     def jpeg_if_due(self, frame: Frame | None) -> bytes | None:
-        while not self._requests.empty():
-            self._requests.get()
+        if self._is_wanted.is_set():
+            self._is_wanted.clear()
             self._due_at_s = -math.inf
         if frame is None or (now_s := time.monotonic()) < self._due_at_s:
             return None

@@ -5,7 +5,6 @@ import math
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from queue import SimpleQueue
 from unittest import mock
 
 from ccdd.daemon import backlog
@@ -20,7 +19,7 @@ PATIENCE_S = 90
 class Listener:
     def __init__(self):
         self.says_go, self.says_stop = threading.Event(), threading.Event()
-        self.tasks = SimpleQueue()
+        self.wants_snapshot = threading.Event()
         self.messages = []
         self.tell = self.messages.append
         self.work = None
