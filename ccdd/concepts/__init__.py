@@ -1,0 +1,1 @@
+"""Semantic indexing: which concepts each shot shows, learnt from example pictures."""
