@@ -70,8 +70,8 @@ def audit(run: Run, proxy: Proxy, rewinder: Recording) -> None:
     if not claimed:
         return
     first = claimed[0] - _remnant(frames[: claimed[0]][::-1])
-    frames = frames[first : claimed[-1] + 1 + _remnant(frames[claimed[-1] + 1 :])]
-    run.audited = frames[0].picture.time_s, frames[-1].picture.end_s
+    last = claimed[-1] + _remnant(frames[claimed[-1] + 1 :])
+    run.audited = frames[first].picture.time_s, frames[last].picture.end_s
     run.flaws = _flaws(frames)
 
 

@@ -106,9 +106,11 @@ class Run:
         )
 
     def _faults(self) -> tuple[Fault, ...]:
-        found = []
+        found, listed = [], [self.span, *self._spoiled_ends()]
         for flaw in self.flaws:
-            for start_s, end_s in spans.common([flaw.span], [self.span]):
+            for start_s, end_s in spans.common([flaw.span], listed):
+                if end_s - start_s < SHORTEST_FLAW_S:
+                    continue
                 piece = self.piece_at(start_s)
                 found.append(
                     (flaw.kind, self._in_reference(piece, start_s), self._in_reference(piece, end_s))
@@ -125,6 +127,21 @@ class Run:
             )
         ]
         return tuple(sorted(faults, key=lambda fault: (fault.reference_start, fault.kind)))
+
+    def _spoiled_ends(self) -> list[Span]:
+        """The head and tail that were due and did not air, where nothing else aired in their place."""
+        start_s, end_s = self.span
+        ends = [
+            (line_of(self.first).query_s(0.0), start_s),
+            (end_s, line_of(self.last).query_s(self.reference.seconds)),
+        ]
+        spoiled = [flaw.span for flaw in self.flaws if flaw.kind != "replaced"]
+        return [
+            end
+            for end in ends
+            if end[1] - end[0] > EDGE_SLACK_S
+            and spans.length_s(spans.without([end], spoiled)) <= EDGE_SLACK_S
+        ]
 
     def _in_reference(self, piece: Copy, time_s: float) -> float:
         return min(max(line_of(piece).reference_s(time_s), 0.0), self.reference.seconds)

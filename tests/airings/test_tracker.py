@@ -86,6 +86,14 @@ def test_an_airing_that_ends_while_the_signal_is_lost_is_interrupted(watch, reel
     assert end.interrupted
 
 
+def test_a_spoiled_head_and_tail_are_listed_though_they_lie_outside_the_airing(watch, reels):
+    long, gap = reels["long"], reels["programme"].cut(0, 1)
+    (end,) = watch(gap + reels["black"] + long.cut(1, 10) + [long.cut(1, 10)[-1]] * 50 + gap + gap)
+    assert faults(end.airing) == [("black", *near(0, 1)), ("frozen", *near(10, 12))]
+    assert end.airing.query_start == near(2)[0]
+    assert end.airing.share == pytest.approx(0.75, abs=0.02)
+
+
 def test_an_end_too_short_for_the_detector_still_belongs_to_the_airing(watch, reels):
     long, gap = reels["long"], reels["programme"].cut(0, 1)
     (end,) = watch(gap + long.cut(0, 10) + reels["black"] + long.cut(11) + gap + gap)
