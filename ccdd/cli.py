@@ -5,6 +5,7 @@ from ccdd.commands.demo import demo
 from ccdd.commands.report import report
 from ccdd.commands.scan import scan
 from ccdd.commands.serve import serve
+from ccdd.commands.tag import tag
 from ccdd.commands.token import token_app
 from ccdd.workers import tune_process
 
@@ -14,6 +15,7 @@ app.command()(scan)
 # `serve` refuses stray arguments itself: the parser would echo them, and one may be a URL with a password.
 app.command(context_settings={"allow_extra_args": True})(serve)
 app.command()(report)
+app.command()(tag)
 app.add_typer(token_app, name="token")
 app.command()(demo)
 
