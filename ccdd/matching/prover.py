@@ -14,6 +14,7 @@ from ccdd.index.catalogue import Reference
 from ccdd.matching.anchor import Anchor, find_anchor
 from ccdd.matching.events import Copy, CopyEvent
 from ccdd.matching.maps import Proxy, ProxyCache
+from ccdd.matching.photo_track import PhotoTrack
 from ccdd.matching.placement import same_place
 from ccdd.matching.proposer import Candidate
 from ccdd.matching.rewinding import Rewinder
@@ -154,7 +155,7 @@ class Prover:
         return track
 
     def _open_still(self, anchor: Anchor) -> StillTrack | None:
-        still = StillTrack(anchor, self._rewinder)
+        still = (PhotoTrack if anchor.reference.is_photo else StillTrack)(anchor, self._rewinder)
         if still.refuted:
             return None
         still.extend_back(while_unrefuted=True)

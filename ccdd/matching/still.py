@@ -9,7 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ccdd.arrays import F32, F64
+from ccdd.arrays import F32, F64, U8, Bool
 from ccdd.errors import UnknownReferenceError
 from ccdd.matching.alignment import align_from_afar
 from ccdd.matching.anchor import Anchor
@@ -60,6 +60,10 @@ def largest_difference(first_hw: F32, second_hw: F32, visible_hw: F32) -> float:
     return float(differences(first_hw, second_hw, visible_hw).max())
 
 
+def textured(map_hw: F32) -> Bool:
+    return blur(map_hw**2, 2.0) > MIN_TEXTURE_ENERGY
+
+
 def still_frames(proxy: Proxy, frame: int, reach_s: float, tolerance: float) -> range:
     """The reference's frames around this one in which nothing moves."""
     model, everywhere = proxy.map(frame), visible_mask(np.eye(3), proxy.size_px)
@@ -85,9 +89,8 @@ def stands_still(anchor: Anchor) -> bool:
     )
 
 
-def uncovered_mask(anchor: Anchor, query_hw: F32) -> F32:
-    """The part of the reference that the query shows, less its bars and one band of captions."""
-    grey, proxy = anchor.picture.grey, anchor.proxy
+def within_bars(grey: U8) -> U8:
+    """1 in the part of a picture that is clear of its edges and of any bars along them."""
     shown = np.zeros(grey.shape, np.uint8)
     rows, columns = (np.flatnonzero(np.ptp(grey, axis=axis) > BAR_RANGE) for axis in (1, 0))
     if len(rows) and len(columns):
@@ -95,7 +98,13 @@ def uncovered_mask(anchor: Anchor, query_hw: F32) -> F32:
             rows[0] + BAR_GLOW_PX : rows[-1] - BAR_GLOW_PX,
             columns[0] + BAR_GLOW_PX : columns[-1] - BAR_GLOW_PX,
         ] = 1
-    visible = visible_mask(anchor.placement, proxy.size_px, shown)
+    return shown
+
+
+def uncovered_mask(anchor: Anchor, query_hw: F32) -> F32:
+    """The part of the reference that the query shows, less its bars and one band of captions."""
+    proxy = anchor.proxy
+    visible = visible_mask(anchor.placement, proxy.size_px, within_bars(anchor.picture.grey))
     differing = np.flatnonzero(
         differences(query_hw, proxy.map(anchor.frame), visible).max(axis=1) > COPY_DIFFERENCE
     )
@@ -116,6 +125,7 @@ class StillTrack:
         self.anchor = anchor
         self.reference = anchor.proxy.reference
         self.placement = anchor.placement
+        self._shortest_s = shortest_copy_s(self.reference)
         self._in_gap = False
         self._proxy = proxy = anchor.proxy
         self._rewinder = rewinder
@@ -129,12 +139,11 @@ class StillTrack:
         self._samples = {anchor.picture.time_s: self._own}
         self._line = Line.through(anchor.picture.middle_s, anchor.reference_s, 1.0)
         self._line_is_stale = True
-        textured = blur(self._model**2, 2.0) > MIN_TEXTURE_ENERGY
         self.score = agreement(self._own[None], self._model[None], uncovered).item()
         self._may_be_claimed = bool(
             uncovered.mean() >= MIN_VISIBLE_SHARE
             and largest_difference(self._own, self._model, uncovered) <= COPY_DIFFERENCE
-            and np.average(textured, weights=uncovered) >= MIN_TEXTURED_SHARE
+            and np.average(textured(self._model), weights=uncovered) >= MIN_TEXTURED_SHARE
         )
 
     @property
@@ -165,7 +174,7 @@ class StillTrack:
     @property
     def proved(self) -> bool:
         length_s = self.end_s - self.start_s
-        ended = self._head is Ending.CUT and length_s >= shortest_copy_s(self.reference)
+        ended = self._head is Ending.CUT and length_s >= self._shortest_s
         goes_on = self._head is Ending.OPEN and length_s >= LIVE_CLAIM_S
         fits = length_s <= len(self._frames) / self._proxy.fps + LENGTH_SLACK_S or self._is_whole_shot
         return self._may_be_claimed and self._tail is Ending.CUT and (ended or goes_on) and fits
@@ -249,13 +258,16 @@ class StillTrack:
         count = next((i for i, picture in enumerate(pictures) if not self._is_same(picture)), len(pictures))
         if count or not pictures:
             return count, Ending.OPEN if pictures else Ending.CUT
-        maps = (self._map(picture, self.placement) for picture in pictures)
-        if any(align_from_afar(self._own, query, self._visible)[1] < OTHER_SCENE_AGREEMENT for query in maps):
+        if any(map(self._is_other_scene, pictures)):
             return 0, Ending.CUT
         watched_s = sum(picture.duration_s for picture in pictures)
         going_back = pictures[0].time_s < self._first.time_s
         has_outlasted = ended or going_back or watched_s >= TRANSITION_S
         return 0, Ending.MOVED if has_outlasted else Ending.OPEN
+
+    def _is_other_scene(self, picture: Picture) -> bool:
+        query = self._map(picture, self.placement)
+        return align_from_afar(self._own, query, self._visible)[1] < OTHER_SCENE_AGREEMENT
 
     def _is_same(self, picture: Picture) -> bool:
         """Whether the picture is the still. If so, it is taken into account."""
