@@ -1,0 +1,1 @@
+"""Search by a still picture, and the Coherent Phrase Model."""
