@@ -22,6 +22,8 @@ class Scan:
     error: str | None = None
     limit: Limit | None = None
     """What an unreadable file was refused for, if it was not broken but too large."""
+    picture_delay: float | None = None
+    """Seconds of sound or of undecodable frames before the first frame, from which all times count."""
 
     @classmethod
     def unreadable(cls, path: Path, cause: str, limit: Limit | None = None) -> "Scan":

@@ -20,6 +20,10 @@ from ccdd.video.limits import DEFAULT_LIMITS, LimitExceededError, Limits
 from ccdd.video.source import open_file
 from ccdd.video.tape import Tape
 
+# A file may begin or end with a few frames that lean on others which are not in it.
+MOST_BLANK_SAMPLES = 2
+SHORTEST_DELAY_S = 0.1
+
 
 @dataclass(frozen=True, slots=True)
 class _Part:
@@ -27,6 +31,7 @@ class _Part:
 
     copies: list[Copy]
     end_s: float
+    delay_s: float
     complete: bool
     keyframes: int
     detailed_keyframes: int
@@ -67,7 +72,8 @@ def scan_file(
     seconds, complete = max(part.end_s for part in parts), not lapse and all(part.complete for part in parts)
     judged = complete and seconds >= SHORTEST_COPY_S and any(part.detailed_keyframes for part in parts)
     outcome: Outcome = "match" if copies else "clean" if judged else "inconclusive"
-    return Scan(str(path), outcome, round(seconds, 3), complete, tuple(copies), lapse)
+    delay = round(parts[0].delay_s, 3) if parts[0].delay_s >= SHORTEST_DELAY_S else None
+    return Scan(str(path), outcome, round(seconds, 3), complete, tuple(copies), lapse, picture_delay=delay)
 
 
 class _FileScan:
@@ -118,16 +124,11 @@ class _FileScan:
                 self._tell_progress(track, piece, share)
             copies = [event.copy for event in events + detector.finish() if event.kind == "ended"]
             self._tell_progress(track, piece, 1.0)
-            # Only a slice that reads on to the end can tell whether the end is missing.
-            complete = (
-                source.complete
-                if source.end_s < piece.end_s
-                else not (source.damaged_packets or source.read_error)
-            )
             return _Part(
                 copies,
                 source.end_s,
-                complete,
+                source.delay_s,
+                source.complete and tape.blank_samples <= MOST_BLANK_SAMPLES,
                 detector.keyframes,
                 detector.detailed_keyframes,
                 searcher.take_lapse(),

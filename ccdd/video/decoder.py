@@ -43,6 +43,8 @@ class Decoder:
         self.skips_all_b_frames = (
             not exact and context.name == "h264" and _has_one_reference(context.extradata or b"")
         )
+        # Where frames are timed by counting, only those that follow a key frame tell when it is shown.
+        self.times_lone_keys = not (source.stamps_follow_decoding and context.has_b_frames)
         self.may_split_fields = context.field_order > 1
 
     def skip_unreferenced(self, skip: bool) -> None:
@@ -94,10 +96,19 @@ class Decoder:
             return []
         timed = []
         for frame in frames:
-            number = next(iter(self._waiting), None) if self._source.stamps_follow_decoding else frame.pts
+            number = self._next_in_turn(frame) if self._source.stamps_follow_decoding else frame.pts
             if number in self._waiting:
                 timed.append((self._waiting.pop(number), frame))
+            # The decoder hides the damage, and every frame up to the next key frame is smeared by it.
+            self._source.damaged_packets += frame.key_frame and frame.is_corrupt
         return timed
+
+    def _next_in_turn(self, frame: av.VideoFrame) -> int | None:
+        """The packet whose stamp this frame takes. Frames that were lost or dropped have had their turns."""
+        if frame.dts is not None:
+            for number in [n for n in self._waiting if n < frame.dts - self._context.reorder_depth]:
+                del self._waiting[number]
+        return next(iter(self._waiting), None)
 
 
 def all_frames(source: Source, threads: int = 1) -> Iterator[Frame]:

@@ -4,10 +4,11 @@ import functools
 import itertools
 import os
 import re
+import stat
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self, cast
+from typing import Self, TypeAlias, cast
 from urllib.parse import urlsplit
 
 import av
@@ -17,6 +18,7 @@ from av.video.stream import VideoStream
 
 from ccdd.errors import CcddError, UnreadableVideoError
 from ccdd.video.limits import DEFAULT_LIMITS, LimitExceededError, Limits
+from ccdd.video.losses import Account, Seams
 from ccdd.video.timeline import Timeline
 from ccdd.watchdog import Watched
 
@@ -27,12 +29,18 @@ FEED_PROTOCOLS = "udp,rtp,tcp,tls,http,https,httpproxy,crypto,rtmp,rtmps,rtsp,rt
 _INDIRECT_FORMATS = {"concat", "hls", "dash", "imf", "sdp", "rtp", "rtsp", "sap", "image2", "vobsub"}
 # FFmpeg would render these kinds of text as video.
 _TEXT_FORMATS = {"tty", "bin", "xbin", "adf", "idf"}
-_DECODE_ORDER_FORMATS = {"avi", "h264", "hevc"}
+_MP4, _MATROSKA = "mov,mp4,m4a,3gp,3g2,mj2", "matroska,webm"
+_BARE_FORMATS = {"h264", "hevc"}
+_END_STATING_FORMATS = {_MATROSKA, "flv", "asf"}
 # These have an index of their key frames, and one clock throughout.
-_SEEKABLE_FORMATS = {"mov,mp4,m4a,3gp,3g2,mj2", "matroska,webm"}
+_SEEKABLE_FORMATS = {_MP4, _MATROSKA}
 _SEEK_FROM_S = 20.0
 _REMAPPED_FORMATS = {"mpegts", "rtp", "hls"}
 _MAY_SPLICE = cast(int, av.format.Flags.ts_discont.value)
+# A stream without a key frame for this long may do without, so it is decoded from its start.
+_LONGEST_LEAD_S, _FASTEST_FPS = 12.0, 120.0
+# Xvid packs two frames into one packet and sends a placeholder later, which may be marked as a key frame.
+_PLACEHOLDER_BYTES = 8
 _ZEROS = bytes(16)
 # A video that ends this much before its header says was cut short.
 _MISSING_TAIL_S = 1.0
@@ -40,6 +48,8 @@ _SOCKET_BUFFER_BYTES = 4 << 20
 # What a UDP sender may be ahead of the thread that reads it: 20 s at 6 Mb/s.
 _UDP_BACKLOG_BYTES = 16 << 20
 _TS_PACKET_BYTES = 188
+
+Data: TypeAlias = "av.Packet[VideoStream]"
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -51,7 +61,7 @@ class Packet:
     duration_s: float
     is_key: bool
     size_bytes: int
-    data: "av.Packet[VideoStream]"
+    data: Data
     stamp_s: float | None = None
     """The stream's own time stamp. `time_s` differs from it by a constant, until the next splice."""
 
@@ -80,11 +90,15 @@ class Source:
         self.track_count = len(tracks)
         self.stream = tracks[track]
         self.fps = float(self.stream.guessed_rate or self.stream.average_rate or FALLBACK_FPS)
-        self.stamps_follow_decoding = container.format.name in _DECODE_ORDER_FORMATS
+        self.stamps_follow_decoding = _stamps_follow_decoding(self.format_name, self.stream.codec_context)
         self.damaged_packets = 0
         self.read_error: str | None = None
         self.end_s = 0.0
-        self.position_bytes = 0
+        self.delay_s = 0.0
+        """How long the file's clock runs before its first frame, as when the sound starts earlier."""
+        self._is_live, self._tick_s = is_live, float(self.stream.time_base or 0)
+        self._account = Account(may_pad=self.format_name not in (_MATROSKA, "flv"))
+        self._lacks_end = False
         # A new programme map may give the track another codec, whose packets the old decoder would misread.
         self._codec = self._present_codec() if is_live and self.format_name in _REMAPPED_FORMATS else None
         if is_live:
@@ -105,13 +119,18 @@ class Source:
     @property
     def declared_s(self) -> float | None:
         """The length that the header promises for this track, if it does."""
-        if self.stream.duration and self.stream.time_base:
-            return float(self.stream.duration * self.stream.time_base)
-        # Matroska keeps a track's length in a tag.
+        start_s = (self.stream.start_time or 0) * self._tick_s
+        if self.format_name == "asf":
+            # It gives each track the length of the longest.
+            return None
+        if length_s := (self.stream.duration or 0) * self._tick_s:
+            # A fragmented MP4 gives its end instead.
+            is_end = self.format_name == _MP4 and not self.stream.frames and length_s > start_s
+            return length_s - start_s * is_end
+        # Matroska keeps a track's end in a tag.
         hours, _, rest = self.stream.metadata.get("DURATION", "").partition(":")
         minutes, _, seconds = rest.partition(":")
         try:
-            start_s = float((self.stream.start_time or 0) * (self.stream.time_base or 0))
             return 3600 * int(hours) + 60 * int(minutes) + float(seconds) - start_s
         except ValueError:
             return None
@@ -122,11 +141,13 @@ class Source:
         return self.declared_s or (self._container.duration or 0) / av.time_base or None
 
     @property
+    def position_bytes(self) -> int:
+        return self._account.read_bytes
+
+    @property
     def complete(self) -> bool:
-        """Whether all of the track was there. Meaningful once `packets` is exhausted."""
-        declared_s = None if self.may_splice else self.declared_s
-        cut_short = declared_s is not None and self.end_s < declared_s - _MISSING_TAIL_S - 2 / self.fps
-        return not (self.damaged_packets or self.read_error or cut_short)
+        """Whether all of the track was there, as far as it has been read."""
+        return not (self.damaged_packets or self.read_error or self._lacks_end)
 
     def packets(self) -> Iterator[Packet]:
         """Every packet up to the end, or up to a read error, which is kept in `read_error`."""
@@ -134,43 +155,88 @@ class Source:
 
     def packets_from(self, needed_from_s: float) -> Iterator[Packet]:
         """The same, but where the file allows, reading begins at the last key frame before this time."""
-        tick_s = float(self.stream.time_base or 0)
         timeline: Timeline | None = None
-        numbers = itertools.count()
+        numbers, seams, last_dts = itertools.count(), Seams(), None
+        begins_anywhere = not self._is_live and (self.may_splice or self.format_name in _BARE_FORMATS)
         try:
-            for data in self._demux():
-                if not data.size:
-                    continue
+            for data in self._from_first_key(self._demux()) if begins_anywhere else self._demux():
                 if self._codec and data.is_keyframe and self._present_codec() != self._codec:
                     self.read_error = "it changed codec"
                     return
-                if timeline is None:
-                    # An edit list hides the first frames; the player's clock starts after them.
-                    origin_s = (self.stream.start_time or 0) * tick_s if data.is_discard else None
-                    timeline = Timeline(may_splice=self.may_splice, origin_s=origin_s)
-                duration_s = (data.duration or 0) * tick_s or 1 / self.fps
-                pts = None if self.stamps_follow_decoding else data.pts
-                pts_s, dts_s = (None if stamp is None else stamp * tick_s for stamp in (pts, data.dts))
-                time_s = timeline.place(pts_s, dts_s, duration_s)
+                timeline = timeline or self._start_timeline(data)
+                duration_s, last_dts = self._duration_s(data), data.dts
+                pts_s = None if self.stamps_follow_decoding else self._seconds(data.pts)
+                time_s = timeline.place(pts_s, self._seconds(data.dts), duration_s)
                 if needed_from_s > _SEEK_FROM_S and pts_s is not None:
                     stamp_s, needed_from_s = pts_s - time_s + needed_from_s, 0.0
                     if self._seek(stamp_s):
+                        self._account.forget_place()
                         continue
-                self.end_s, self.position_bytes = timeline.end_s, data.pos or self.position_bytes
+                self.end_s = timeline.end_s
                 self.limits.check_length(time_s)
-                self.damaged_packets += data.is_corrupt or self._is_blanked(data)
-                yield Packet(next(numbers), time_s, duration_s, data.is_keyframe, data.size, data, pts_s)
+                self.damaged_packets += seams.damage(data) + self._is_blanked(data)
+                is_key = data.is_keyframe and data.size > _PLACEHOLDER_BYTES * self.stamps_follow_decoding
+                yield Packet(next(numbers), time_s, duration_s, is_key, data.size, data, pts_s)
         except av.FFmpegError as error:
             self.read_error = error.strerror
+        self.damaged_packets += seams.doubts
+        self._lacks_end = not self._is_live and self._ends_early(last_dts)
 
-    def _demux(self) -> Iterator["av.Packet[VideoStream]"]:
-        packets = self._container.demux(self.stream)
+    def _seconds(self, ticks: int | None) -> float | None:
+        return None if ticks is None else ticks * self._tick_s
+
+    def _duration_s(self, data: Data) -> float:
+        return max(data.duration or 0, 0) * self._tick_s or 1 / self.fps
+
+    def _start_timeline(self, first: Data) -> Timeline:
+        # An edit list hides the first frames; the player's clock starts after them.
+        origin_s = self._seconds(self.stream.start_time or 0) if first.is_discard else None
+        shown_s = self._seconds(first.pts) if origin_s is None else origin_s
+        if shown_s and self._container.start_time is not None and not self.stamps_follow_decoding:
+            self.delay_s = max(0.0, shown_s - self._container.start_time / av.time_base)
+        return Timeline(may_splice=self.may_splice, origin_s=origin_s)
+
+    def _demux(self) -> Iterator[Data]:
+        packets = self._container.demux(self.stream) if self._is_live else self._container.demux()
+        # MP4 finds its packets by an index, and may keep them in any order.
+        may_skip_bytes = not self._is_live and self.format_name != _MP4
         while True:
             with Watched():
-                data = next(packets, None)
+                data = cast("Data | None", next(packets, None))
             if data is None:
                 return
-            yield data
+            if not data.size:
+                continue
+            is_frame = data.stream_index == self.stream.index
+            if is_frame and may_skip_bytes:
+                stamp_s = self._seconds(data.pts if data.dts is None else data.dts)
+                self.damaged_packets += self._account.finds_hole(data.pos, stamp_s, self._duration_s(data))
+            self._account.count(data)
+            if is_frame:
+                yield data
+
+    def _from_first_key(self, packets: Iterator[Data]) -> Iterator[Data]:
+        """A capture may begin with frames that lean on earlier ones. No player shows those."""
+        lead: list[Data] = []
+        for data in packets:
+            lead = [data] if data.is_keyframe else [*lead, data]
+            if data.is_keyframe or len(lead) > min(self.fps, _FASTEST_FPS) * _LONGEST_LEAD_S:
+                break
+        yield from lead
+        yield from packets
+
+    def _ends_early(self, last_dts: int | None) -> bool:
+        slack_s = _MISSING_TAIL_S + 2 / self.fps
+        if self.format_name == "avi" and len(entries := self.stream.index_entries) and last_dts is not None:
+            # Its frames are timed by counting, so those that are lost anywhere are missing at the end.
+            slack_s *= entries[-1].timestamp <= last_dts
+        declared_s = None if self.may_splice else self.declared_s
+        if declared_s is not None:
+            return self.end_s < declared_s - slack_s - 1e-3
+        end_s = (self._container.duration or 0) / av.time_base * (self.format_name in _END_STATING_FORMATS)
+        return self._account.last_stamp_s < end_s - slack_s or self._account.leaves_unread(
+            self._container.size or 0, self.end_s, has_index=not self.may_splice
+        )
 
     def _seek(self, stamp_s: float) -> bool:
         if self.format_name not in _SEEKABLE_FORMATS or not self.stream.time_base:
@@ -184,9 +250,10 @@ class Source:
     def _present_codec(self) -> list[str]:
         return re.findall(rf"Stream #0:{self.stream.index}\b\S* Video: (\w+)", _summary(self._container))[:1]
 
-    def _is_blanked(self, data: "av.Packet[VideoStream]") -> bool:
+    def _is_blanked(self, data: Data) -> bool:
         """Finds the holes of an unfinished download, in packets that are never decoded too."""
-        return not data.is_keyframe and memoryview(data)[: len(_ZEROS)] == _ZEROS
+        # Black, uncompressed, is zeros too.
+        return memoryview(data)[: len(_ZEROS)] == _ZEROS and self.stream.codec_context.codec.lossy
 
 
 def open_file(
@@ -194,6 +261,9 @@ def open_file(
 ) -> Source:
     """Open a file as media only: a playlist inside it opens nothing else."""
     try:
+        # Opening a pipe would wait for a writer.
+        if not (stat.S_ISREG(mode := path.stat().st_mode) or stat.S_ISDIR(mode)):
+            raise UnreadableVideoError("it is not a regular file")
         with path.open("rb") as file:
             if not file.read(1):
                 raise UnreadableVideoError("the file is empty")
@@ -227,7 +297,6 @@ def open_feed(url: str, timeout_s: float, programme: int | None = None) -> Sourc
     options = {
         "protocol_whitelist": FEED_PROTOCOLS,
         "tls_verify": "1",
-        "merge_pmt_versions": "1",
         # Probing stops at the first key frame, and what it has read is kept. This lets it wait for one.
         "analyzeduration": "5000000",
         "probesize": str(16 << 20),
@@ -255,7 +324,8 @@ def open_feed(url: str, timeout_s: float, programme: int | None = None) -> Sourc
 def _open(
     url: str, options: dict[str, str], timeout_s: tuple[float | None, float] | None = None
 ) -> InputContainer:
-    options = DEFAULT_LIMITS.codec_options | options
+    # Without merging, a changed programme map would add a new track and silence the old one.
+    options = DEFAULT_LIMITS.codec_options | {"merge_pmt_versions": "1"} | options
     hardware = os.environ.get(HARDWARE_VARIABLE)
     hwaccel = _hardware_decoder(hardware) if hardware else None
     with Watched():
@@ -284,6 +354,13 @@ def _media_formats() -> str:
     # Some demuxers answer to several names, joined by commas.
     names = {name for names in av.formats_available for name in names.split(",")}
     return ",".join(sorted(names - _INDIRECT_FORMATS - _TEXT_FORMATS))
+
+
+def _stamps_follow_decoding(format_name: str, context: av.VideoCodecContext) -> bool:
+    """Whether the container may not know in which order the frames are shown."""
+    if context.name in _BARE_FORMATS:
+        return format_name in {"avi", "asf", "mxf", "mpeg", *_BARE_FORMATS}
+    return format_name in {"avi", "asf"} and context.has_b_frames
 
 
 def _video_tracks(container: InputContainer, programme: int | None) -> list[VideoStream]:

@@ -25,6 +25,8 @@ class Tape:
 
     def __init__(self, source: Source, packets: Iterable[Packet] | None = None) -> None:
         """`packets` may be a run of the source's packets; by default it is all of them."""
+        self.blank_samples = 0
+        """How many of the chosen frames gave no picture."""
         self._source = source
         self._incoming = packets
         self._decoder = Decoder(source)
@@ -92,7 +94,8 @@ class Tape:
         self._passed, self._glimpse_from_s, self._sampled_s = [], self._sampled_s, packet.time_s
         if picture := self._decoded.get(packet.number):
             return picture
-        if packet.is_key and self._keys_decode_alone and (picture := self._decode_alone(packet)):
+        alone = packet.is_key and self._keys_decode_alone and self._decoder.times_lone_keys
+        if alone and (picture := self._decode_alone(packet)):
             return picture
         picture = self._reach(packet)
         if self._decoder.skips_all_b_frames and (
@@ -104,6 +107,7 @@ class Tape:
             self._decoder.skips_all_b_frames = (
                 self._packets[-1].time_s < packet.time_s + 1.5 * LATEST_STAND_IN_S
             )
+        self.blank_samples += picture is None
         return picture
 
     def _reach(self, packet: Packet) -> Picture | None:
