@@ -28,7 +28,7 @@ class Run:
 
     @property
     def is_advert(self) -> bool:
-        return self.reference.seconds <= ADVERT_S
+        return not self.reference.is_photo and self.reference.seconds <= ADVERT_S
 
     @property
     def first(self) -> Copy:
@@ -95,7 +95,7 @@ class Run:
             reference_start=round(reference_start_s, 3),
             reference_end=round(reference_end_s, 3),
             reference_seconds=self.reference.seconds,
-            share=round(shown_s / self.reference.seconds, 3),
+            share=1.0 if self.reference.is_photo else round(shown_s / self.reference.seconds, 3),
             score=main.score,
             speed=main.speed,
             mirrored=main.mirrored,

@@ -32,7 +32,11 @@ class ProxyEncoder:
     """
 
     def __init__(
-        self, size_px: tuple[int, int], fps: float, take_chunk: Callable[[bytes], None] | None = None
+        self,
+        size_px: tuple[int, int],
+        fps: float,
+        take_chunk: Callable[[bytes], None] | None = None,
+        crf: int = CRF,
     ) -> None:
         self.fps = fps
         self.frame_count = 0
@@ -40,7 +44,7 @@ class ProxyEncoder:
         (encoder.width, encoder.height), encoder.pix_fmt = size_px, "gray"
         encoder.time_base, encoder.framerate, encoder.thread_count = Fraction(1, 25), Fraction(25), 1
         groups = f"keyint={FRAMES_PER_CHUNK}:scenecut=0"
-        encoder.options = {"crf": str(CRF), "preset": "veryfast", "tune": "psnr", "x264-params": groups}
+        encoder.options = {"crf": str(crf), "preset": "veryfast", "tune": "psnr", "x264-params": groups}
         self._on_screen: U8 | None = None
         self._packets: list[bytes] = []
         self._chunks: list[bytes] = []

@@ -58,14 +58,14 @@ class Copy:
 
     def spanning(self, start_s: float, end_s: float) -> Self:
         """This copy with other ends in the query, and its ends in the reference moved along."""
+        # Time stands still in a photo.
+        speed = self.speed if self.reference_end else 0.0
         return replace(
             self,
             query_start=round(start_s, 3),
             query_end=round(end_s, 3),
-            reference_start=round(
-                max(0.0, self.reference_start + (start_s - self.query_start) * self.speed), 3
-            ),
-            reference_end=round(self.reference_end + (end_s - self.query_end) * self.speed, 3),
+            reference_start=round(max(0.0, self.reference_start + (start_s - self.query_start) * speed), 3),
+            reference_end=round(self.reference_end + (end_s - self.query_end) * speed, 3),
         )
 
 
