@@ -64,8 +64,6 @@ def read_sheet(
         return [column_titled.get(plain_title(cell)) for cell in cells]
 
     lines = io.StringIO(read_text(path)).readlines()
-    if may_lack_header and (sheet := _headless(path, lines, list(columns))):
-        return sheet
     nearest: tuple[int, set[str]] = 1, set(required)
     for above, text in enumerate(lines):
         for delimiter in DELIMITERS:
@@ -79,6 +77,8 @@ def read_sheet(
                 raise fault_at(path, above + 1, f"the header must name the column {unclear[0]} once")
             rows = [_row(path, line, header, cells) for line, cells in records if named(cells) != header]
             return Sheet(delimiter, [row for row in rows if any(row.cells.values())])
+    if may_lack_header and (sheet := _headless(path, lines, list(columns))):
+        return sheet
     lacking = ", ".join(name for name in columns if name in nearest[1])
     raise fault_at(path, nearest[0], f"the header lacks {lacking}. Begin the file with {','.join(columns)}")
 
@@ -88,8 +88,9 @@ def _headless(path: Path, lines: list[str], names: list[str]) -> Sheet | None:
     if (above := next(filled, None)) is None:
         return None
     for delimiter in DELIMITERS + " ":
-        cells = re.split(rf" *[{delimiter}] *", lines[above].strip().rstrip(delimiter))
-        if len(cells) == len(names) and all(re.fullmatch(r'"?\d[\d.,:]*"?', cell) for cell in cells):
+        first = lines[above].strip().rstrip(delimiter)[: csv.field_size_limit()]
+        cells = next(csv.reader([first], delimiter=delimiter, skipinitialspace=True))
+        if len(cells) == len(names) and all(re.fullmatch(r"\d[\d.,:]* *", cell) for cell in cells):
             records = _records(path, lines, above, delimiter, len(names))
             return Sheet(
                 delimiter, [_row(path, line, [*names], cells) for line, cells in records if any(cells)]
