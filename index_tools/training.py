@@ -10,9 +10,9 @@ import cv2
 import faiss
 import numpy as np
 
-from ccdd.arrays import F32, I64, U8, U16
+from ccdd.arrays import F32, U8, U16
 from ccdd.errors import UnreadableVideoError, VocabularyError
-from ccdd.features.clustering import k_means
+from ccdd.features.clustering import k_means, members
 from ccdd.features.detector import Quota
 from ccdd.features.fsift import Regions, extract
 from ccdd.features.vocabulary import CODE_BITS, PHRASE_WORDS, Vocabulary, word_finder
@@ -127,25 +127,19 @@ class Trainer:
         cell_of_word = np.repeat(np.arange(len(shares)), shares).astype(np.uint16)
         for _ in range(REFINEMENTS):
             word_n = word_finder(cell_centres, centres, cell_of_word).search(reduced_nd, 1)[1][:, 0]
-            for word, members in _members(word_n):
-                centres[word] = reduced_nd[members].mean(axis=0)
+            for word, rows in members(word_n):
+                centres[word] = reduced_nd[rows].mean(axis=0)
             cell_of_word = faiss.knn(centres, cell_centres, 1)[1][:, 0].astype(np.uint16)
         occupied, renumbered_w = np.unique(cell_of_word, return_inverse=True)
         return cell_centres[occupied], centres, renumbered_w.astype(np.uint16)
-
-
-def _members(word_n: I64) -> Iterator[tuple[int, I64]]:
-    order = np.argsort(word_n, kind="stable")
-    words, starts = np.unique(word_n[order], return_index=True)
-    return zip(words.tolist(), np.split(order, starts[1:]), strict=True)
 
 
 def _with_statistics(draft: Vocabulary, reduced_nd: F32) -> Vocabulary:
     """Fill in the Hamming medians and the words' weights, which are 1 for a word of average frequency."""
     word_n = draft.nearest_words(reduced_nd, 1)[:, 0]
     medians = draft.medians_w32.copy()
-    for word, members in _members(word_n):
-        medians[word] = np.median(reduced_nd[members, :CODE_BITS], axis=0)
+    for word, rows in members(word_n):
+        medians[word] = np.median(reduced_nd[rows, :CODE_BITS], axis=0)
     spread = np.abs(reduced_nd[:, :CODE_BITS] - medians[word_n]).mean(axis=0)
     excess = (np.bincount(word_n, minlength=draft.word_count) + 1) * draft.word_count / len(word_n)
     rarity = 1 + draft.word_count / TRAINING_QUOTA.count / np.append(excess, 1)
