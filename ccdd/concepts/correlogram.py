@@ -19,6 +19,8 @@ BANDS = 3
 CORRELOGRAM_SIZE = BANDS * COLOURS * len(DISTANCES_PX)
 # Below this saturation or brightness, out of 255, hue is noise.
 GREY_BELOW = 30
+# Colours are binned twice, moved this far each way, so that one near a bin's edge counts on both sides.
+LEAN = 7
 # Added to each colour's count, so that a few stray pixels do not weigh as much as a sky.
 DAMPING_PX = 20
 
@@ -26,16 +28,17 @@ DAMPING_PX = 20
 def correlogram(rgb: U8) -> F32:
     """Values that sum to 1."""
     hsv = cast(U8, cv2.cvtColor(rgb, cv2.COLOR_RGB2HSV_FULL))
-    chances = chances_of_same_colour(_colours(hsv)).ravel()
-    return chances / max(chances.sum(), np.float32(1e-12))
+    chances: F32 = np.add(*(chances_of_same_colour(_colours(hsv, lean)) for lean in (-LEAN, LEAN))).ravel()
+    return chances / np.float32(max(chances.sum(), 1e-12))
 
 
 @kernel
-def _colours(hsv: U8) -> U8:
+def _colours(hsv: U8, lean: int) -> U8:
     colour_hw = np.empty(hsv.shape[:2], np.uint8)
     for y in range(hsv.shape[0]):
         for x in range(hsv.shape[1]):
-            hue, saturation, value = hsv[y, x, 0], hsv[y, x, 1], hsv[y, x, 2]
+            hue = hsv[y, x, 0] + lean
+            saturation, value = min(hsv[y, x, 1] + lean, 255), min(max(hsv[y, x, 2] + lean, 0), 255)
             if min(saturation, value) < GREY_BELOW:
                 colour_hw[y, x] = COLOURS - GREYS + value * GREYS // 256
                 continue

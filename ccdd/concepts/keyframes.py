@@ -19,6 +19,8 @@ MOST_KEYFRAMES = 4
 SECONDS_PER_KEYFRAME = 3.0
 # Layouts that differ by about this much in each coefficient show the same. BIC would split even noise.
 LAYOUT_NOISE = 40.0
+# So few points often start two centres in one cluster.
+ATTEMPTS = 8
 # The first coefficients in zigzag order, as rows and columns.
 _ROWS, _COLUMNS = [0, 0, 1, 2, 1, 0], [0, 1, 0, 0, 1, 2]
 _CHROMA_COEFFICIENTS = 3
@@ -71,7 +73,7 @@ def colour_layout(bgr: U8) -> F32:
 def typical(layouts_nd: F32, most: int) -> Sequence[tuple[int, float]]:
     """The layout nearest to each cluster's centre, and the cluster's share. BIC says how many there are."""
     clusterings = [np.zeros(len(layouts_nd), np.int64)] + [
-        nearest_centres(layouts_nd, k_means(layouts_nd, count, seed=0))
+        nearest_centres(layouts_nd, k_means(layouts_nd, count, seed=0, attempts=ATTEMPTS))
         for count in range(2, min(most, len(layouts_nd)) + 1)
     ]
     cluster_n = max(clusterings, key=lambda cluster_n: _bic(layouts_nd, cluster_n))

@@ -11,6 +11,8 @@ from ccdd.concepts.chi_square import chi_square_distances
 from ccdd.concepts.description import Description
 
 SIFT, CORRELOGRAM = range(2)
+# Beyond its reach, a concept's probability falls as a Gaussian of this width.
+FADE = 0.08
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -28,8 +30,7 @@ class Classifiers:
     weight_fc: F32
     shows_cs: Bool
     reach_c: F32
-    fade_c: F32
-    """Beyond `reach` from a concept's nearest example, its probability falls as a Gaussian of this width."""
+    """How far from its nearest example a concept is found undiminished."""
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -46,9 +47,7 @@ class Model:
         # An SVM knows only the border between its examples, and extends it to pictures like none of them.
         distances_ns = distances_fns.mean(axis=0)
         nearest_nc = np.column_stack([distances_ns[:, shows_s].min(axis=1) for shows_s in own.shows_cs])
-        return fused_nc * np.exp(
-            -((np.maximum(nearest_nc - own.reach_c, 0) / own.fade_c) ** 2) / 2, dtype=float
-        )
+        return fused_nc * np.exp(-((np.maximum(nearest_nc - own.reach_c, 0) / FADE) ** 2) / 2)
 
     def probabilities_by_feature(self, pictures: Sequence[Description]) -> F64:
         """By [feature, picture, concept]."""

@@ -90,10 +90,9 @@ def _fit_together(arrays: dict[str, Any]) -> bool:
                 return False
         elif array.dtype != np.float32 or not np.isfinite(array).all():
             return False
-    divisors = np.concatenate([arrays[name].ravel() for name in ("unit_distance_f", "fade_c", "gamma_fc")])
     return bool(
         all(sizes.values())
         and sizes["v"] == sizes["a"] + 1
-        and (divisors > 0).all()
+        and all((arrays[name] > 0).all() for name in ("unit_distance_f", "gamma_fc"))
         and arrays["shows_cs"].any(axis=1).all()
     )

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ccdd.sheet_times import decimal_mark_of, parse_seconds
-from ccdd.sheets import SheetError, fault_at, read_sheet, read_text
+from ccdd.sheets import SheetError, fault_at, plain_title, read_sheet, read_text
 
 _NAMES = {
     "start": ("start", "shot start", "in", "from", "begin"),
@@ -22,7 +22,8 @@ class ListedShot(NamedTuple):
 def read_shot_list(path: Path) -> list[ListedShot]:
     """In order of their starts. They may overlap, or leave gaps."""
     # PySceneDetect gives both. Its seconds are the safer, since spreadsheets round time codes.
-    units = _UNITS if "seconds" in read_text(path).casefold() else (*_UNITS, "timecode")
+    has_seconds = "starttimeseconds" in plain_title(read_text(path))
+    units = _UNITS if has_seconds else (*_UNITS, "timecode")
     columns = {
         column: [f"{name} {unit}" for name in names for unit in units] for column, names in _NAMES.items()
     }

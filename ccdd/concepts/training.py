@@ -18,7 +18,6 @@ WEIGHT_PRIOR = 10
 _WEIGHTS = np.linspace(0.02, 0.98, 49)
 _SAMPLE_FOR_UNIT = 1000
 _SMALLEST_UNIT = 1e-6
-_SMALLEST_FADE = 0.03
 
 
 def train(examples: Examples, seed: int = 0, steps: Callable[[range], Iterable[int]] = iter) -> Model:
@@ -31,7 +30,7 @@ def train(examples: Examples, seed: int = 0, steps: Callable[[range], Iterable[i
     gamma_fc, bias_fc, weight_fc = np.zeros((3, len(vectors), concept_count), np.float32)
     coefficients_fcn = np.zeros((len(vectors), concept_count, count), np.float32)
     shows_cn = np.zeros((concept_count, count), bool)
-    reach_c, fade_c = np.zeros((2, concept_count), np.float32)
+    reach_c = np.zeros(concept_count, np.float32)
     for concept in steps(range(concept_count)):
         rows = _drawn_rows(examples.shows_nc[:, concept], rng)
         shows_cn[concept, rows] = shows_n = examples.shows_nc[rows, concept]
@@ -42,7 +41,7 @@ def train(examples: Examples, seed: int = 0, steps: Callable[[range], Iterable[i
             coefficients_fcn[feature, concept, rows] = svm.coefficients_n
         weight = sift_weight(svms[SIFT].held_out_n, svms[CORRELOGRAM].held_out_n, shows_n)
         weight_fc[[SIFT, CORRELOGRAM], concept] = weight, 1 - weight
-        reach_c[concept], fade_c[concept] = _reach(distances_fnn[:, :, shows_n].mean(axis=0), shows_n)
+        reach_c[concept] = _reach(distances_fnn[:, :, shows_n].mean(axis=0), shows_n)
     kept = shows_cn.any(axis=0) | coefficients_fcn.any(axis=(0, 1))
     classifiers = Classifiers(
         sift_sv=vectors[SIFT][kept],
@@ -54,7 +53,6 @@ def train(examples: Examples, seed: int = 0, steps: Callable[[range], Iterable[i
         weight_fc=weight_fc,
         shows_cs=shows_cn.compress(kept, axis=-1),
         reach_c=reach_c,
-        fade_c=fade_c,
     )
     return Model(examples.concepts, aggregator, classifiers)
 
@@ -71,15 +69,14 @@ def _drawn_rows(shows_n: Bool, rng: np.random.Generator) -> I64:
     return np.sort(np.concatenate([positives[:MOST_POSITIVES], negatives[:MOST_NEGATIVES]]))
 
 
-def _reach(to_positives_np: F32, shows_n: Bool) -> tuple[float, float]:
+def _reach(to_positives_np: F32, shows_n: Bool) -> float:
     """How far from a concept's examples it may still be found: as far as they are from one another, and at
     least as far as the nearer negatives, since the examples may be frames of a few shots.
     """
     strangers = to_positives_np[~shows_n].min(axis=1)
     # An example's nearest is itself.
     fellows = np.sort(to_positives_np[shows_n])[:, min(1, shows_n.sum() - 1)]
-    reach = max(np.quantile(fellows, 0.95), np.quantile(strangers, 0.1))
-    return float(reach), max(float(strangers.std()), _SMALLEST_FADE)
+    return float(max(np.quantile(fellows, 0.95), np.quantile(strangers, 0.1)))
 
 
 class _Distances:

@@ -9,9 +9,11 @@ import numpy as np
 from ccdd.arrays import F32, I64
 
 
-def k_means(points_nd: F32, count: int, seed: int) -> F32:
+def k_means(points_nd: F32, count: int, seed: int, attempts: int = 1) -> F32:
     """The centres of `count` clusters. It takes at least as many points, and uses up to 256 for each."""
-    clustering = faiss.Kmeans(points_nd.shape[1], count, niter=15, seed=seed, min_points_per_centroid=1)
+    clustering = faiss.Kmeans(
+        points_nd.shape[1], count, niter=15, nredo=attempts, seed=seed, min_points_per_centroid=1
+    )
     clustering.train(points_nd)
     return cast(F32, clustering.centroids)
 
