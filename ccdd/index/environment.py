@@ -1,6 +1,8 @@
 """LMDB environments. Each is open once in a process, since a second opening would break its locks."""
 
 import itertools
+import os
+import sys
 import threading
 import weakref
 from pathlib import Path
@@ -16,6 +18,7 @@ from ccdd.index.folder import DATA_FILE, LOCK_FILE, Identity
 MAP_SIZE_BYTES = 1 << 40
 MAX_READERS = 1024
 _TRANSACTION_BITS = 40
+_LOCK_BYTES = 128 + 64 * MAX_READERS
 
 
 class DamagedIndexError(UnusableIndexError):
@@ -32,6 +35,7 @@ class Environment:
         # Where nobody may write, readers need no locks.
         frozen = not (lock if lock.exists() else path).stat().st_mode & 0o222 and data.exists()
         options: dict[str, Any] = {"map_size": MAP_SIZE_BYTES, "max_readers": MAX_READERS, "lib_version": 0}
+        _reserve(lock)
         try:
             self.handle = lmdb.open(str(path), readahead=False, mode=0o777, **options)
         except lmdb.ReadonlyError:
@@ -57,6 +61,22 @@ def environment_at(path: Path) -> Environment:
             environment = Environment(path)
             _open[environment.identity] = environment
         return environment
+
+
+def _reserve(lock: Path) -> None:
+    """LMDB maps its lock file without taking disk for it, and a full disk would then be a crash."""
+    try:
+        descriptor = os.open(lock, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666)
+    except OSError:
+        return
+    try:
+        if sys.platform == "linux":
+            os.posix_fallocate(descriptor, 0, _LOCK_BYTES)
+    except OSError:
+        lock.unlink()
+        raise
+    finally:
+        os.close(descriptor)
 
 
 def damage(path: Path, what: str) -> UnusableIndexError:

@@ -6,7 +6,6 @@ import threading
 import time
 import weakref
 import zlib
-from collections import deque
 from collections.abc import Iterator
 from enum import Enum
 from pathlib import Path
@@ -22,7 +21,7 @@ from ccdd.index.folder import DATA_FILE as DATA_FILE
 from ccdd.index.folder import SHARDS_FILE as SHARDS_FILE
 
 FORMAT_VERSION = 1
-IDLE_FOLLOWING_S = 2.0
+TIDYING_INTERVAL_S = 2.0
 _CHECKSUM = struct.Struct("<I")
 
 
@@ -126,7 +125,7 @@ class Store:
         self._vocabulary: Vocabulary | None = None
         self._turn = threading.local()
         with naming_errors(path):
-            self._environment = environment_at(self._folder)
+            self._environment: Environment | None = environment_at(self._folder)
 
     @property
     def vocabulary(self) -> Vocabulary:
@@ -180,10 +179,10 @@ class Store:
             return Transaction(self.path, environment, environment.handle.begin(buffers=True))
 
     def _follow(self) -> Environment:
-        environment = self._environment
-        if folder.identity(self._data_file) not in (environment.identity, None):
-            # LMDB would make an index of an empty file, which someone may just be copying into.
+        self._let_go_if_replaced()
+        if (environment := self._environment) is None:
             with naming_errors(self.path):
+                # LMDB would make an index of an empty file, which someone may just be copying into.
                 if not self._data_file.stat().st_size:
                     raise no_index(self.path)
                 environment = environment_at(self._folder)
@@ -196,6 +195,11 @@ class Store:
                 )
             self._environment = environment
         return environment
+
+    def _let_go_if_replaced(self) -> None:
+        environment = self._environment
+        if environment and folder.identity(self._data_file) not in (environment.identity, None):
+            self._environment = None
 
     def _vocabulary_of(self, environment: Environment) -> Vocabulary:
         if environment.vocabulary is None:
@@ -213,30 +217,31 @@ class _OpenStores:
 
     def __init__(self) -> None:
         # A worker thus keeps its index, and so its vocabulary, from one job to the next.
-        self._latest: deque[Store] = deque(maxlen=1)
+        self._latest: Store | None = None
         self._all: weakref.WeakSet[Store] = weakref.WeakSet()
         self._lock = threading.Lock()
+        self._tidier = threading.Thread(target=self._tidy_for_ever, name="index-tidier", daemon=True)
 
     def add(self, store: Store) -> None:
         with self._lock:
-            if not self._latest:
-                threading.Thread(target=self._follow_while_idle, name="index-follower", daemon=True).start()
-            self._latest.append(store)
+            if self._tidier.ident is None:
+                self._tidier.start()
+            self._latest = store
             self._all.add(store)
 
-    def _follow_while_idle(self) -> None:
-        """A replaced file takes up disk for as long as anyone has it open."""
+    def _tidy_for_ever(self) -> None:
         while True:
-            time.sleep(IDLE_FOLLOWING_S)
-            self._follow_all()
+            time.sleep(TIDYING_INTERVAL_S)
+            self._tidy()
 
-    def _follow_all(self) -> None:
+    def _tidy(self) -> None:
+        """A replaced or deleted file takes up disk for as long as anyone has it open, however idly."""
         with self._lock:
-            stores = list(self._all)
+            stores, latest = list(self._all), self._latest
         for store in stores:
-            # A failure is for the store's own user to meet.
-            with contextlib.suppress(UnusableIndexError):
-                store._follow()
+            store._let_go_if_replaced()
+        if latest and folder.identity(latest._data_file) is None:
+            self._latest = None
 
 
 _open_stores = _OpenStores()

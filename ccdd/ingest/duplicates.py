@@ -19,6 +19,9 @@ from ccdd.matching.searcher import IndexSearcher
 from ccdd.matching.votes import Ballot
 from ccdd.workers import Runner, run_jobs
 
+# Anything shorter is a splinter of the passage beside it.
+SHORTEST_S = 1.0
+
 
 @dataclass(frozen=True, slots=True, order=True)
 class Overlap:
@@ -68,7 +71,7 @@ def find_overlaps(
     found = [
         overlap for overlap in _same_files(references) if not ids or {overlap.first, overlap.second} & {*ids}
     ]
-    videos = [reference for reference in chosen if reference.keyframe_count and reference.seconds]
+    videos = [reference for reference in chosen if reference.keyframe_count and not reference.is_photo]
     done_s, total_s = 0.0, sum(video.seconds for video in videos)
     for seconds, overlaps in run(functools.partial(_scan, store.path), videos, cores, on_failure=_give_up):
         found += overlaps
@@ -96,7 +99,9 @@ def _scan(index: Path, reference: Reference) -> tuple[float, list[Overlap]]:
         detector = Detector(searcher, replay)
         events = [event for moment in replay.keyframes() for event in detector.push(*moment)]
         copies = [event.copy for event in events + detector.finish() if event.kind == "ended"]
-    return reference.seconds, [Overlap.of(reference.id, copy) for copy in copies]
+    return reference.seconds, [
+        Overlap.of(reference.id, copy) for copy in copies if copy.query_end - copy.query_start >= SHORTEST_S
+    ]
 
 
 def _give_up(reference: Reference, cause: str) -> tuple[float, list[Overlap]]:

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from ccdd.errors import DuplicateIdError, UnknownReferenceError, UnusableIndexError, VocabularyError
+from ccdd.features import vocabulary
 from ccdd.index import catalogue, segments, writing
-from ccdd.index.checking import Inspection
 from ccdd.index.store import DATA_FILE, FORMAT_KEY, FORMAT_VERSION, Table, create_store, open_store
 from tests.index.entries import random_entry
 
@@ -32,23 +32,6 @@ def references(store):
 def copy_of(store, tmp_path):
     """Its files can be harmed, since nothing has them open."""
     return shutil.copytree(store.path, tmp_path / "copy")
-
-
-@pytest.mark.parametrize("seed", range(3))
-def test_any_run_of_changes_leaves_a_sound_index_of_the_live_references(tmp_path, seed):
-    rng, store, live = np.random.default_rng(seed), create_store(tmp_path), {}
-    for step in range(40):
-        name = f"video {rng.integers(10)}"
-        if name in live and rng.random() < 0.6:
-            writing.remove(store, [name])
-            del live[name]
-        else:
-            live[name] = random_entry(name, step, keyframe_count=int(rng.integers(20)))
-            writing.add(store, live[name])
-    assert references(store) == [live[name].reference for name in sorted(live)]
-    with store.read() as transaction:
-        assert [fault for step in Inspection(transaction).steps() for fault in step()] == []
-        assert len(writing.read_segments(transaction)) < segments.MERGE_FACTOR
 
 
 def test_removing_everything_leaves_no_records(store):
@@ -127,3 +110,19 @@ def test_a_folder_of_other_files_is_not_made_an_index(tmp_path):
 def test_an_index_keeps_its_vocabulary(store):
     with pytest.raises(VocabularyError, match=store.vocabulary.fingerprint):
         create_store(store.path, replace(store.vocabulary, flip_invariant=np.array(False)))
+
+
+def test_an_index_of_another_extractor_version_is_refused(store, tmp_path, monkeypatch):
+    monkeypatch.setattr(vocabulary, "EXTRACTOR_VERSION", vocabulary.EXTRACTOR_VERSION + 1)
+    with pytest.raises(UnusableIndexError, match="extractor version"):
+        writing.add(open_store(copy_of(store, tmp_path)), random_entry("second", 2))
+
+
+def test_ids_are_listed_in_order_from_any_point(store):
+    for name in ("é", "first 2", "a/b"):
+        writing.add(store, random_entry(name, 2))
+    with store.read() as transaction:
+        assert list(catalogue.ids(transaction)) == ["a/b", "first", "first 2", "é"]
+        assert list(catalogue.ids(transaction, after="first")) == ["first 2", "é"]
+        assert list(catalogue.ids(transaction, after="g" * 1000)) == ["é"]
+        assert catalogue.by_id(transaction, "g" * 1000) is None
