@@ -1,6 +1,7 @@
 """`ccdd scan`."""
 
 from collections.abc import Iterator
+from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -13,7 +14,18 @@ from ccdd.terminal import JobsOption, JsonOption, clock
 from ccdd.workers import core_count
 
 if TYPE_CHECKING:
-    from ccdd.matching.scan import Scan
+    from ccdd.decisions.judging import Judgement
+    from ccdd.decisions.rules import Rules
+    from ccdd.matching.results import Scan
+
+EXIT_FLAGGED = 3
+_HEADER = ("Video", "Outcome", "Reference", "In the video", "In the reference", "Score", "Notes")
+
+
+class Trigger(StrEnum):
+    MATCH = "match"
+    REVIEW = "review"
+    BLOCK = "block"
 
 
 def scan(
@@ -21,26 +33,59 @@ def scan(
     paths: Annotated[list[Path], typer.Argument(help="Video files, or folders of them.", readable=False)],
     as_json: JsonOption = False,
     jobs: JobsOption = None,
+    rules: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A TOML file of rules that allow, review or block.")
+    ] = None,
+    uploader: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Whose videos these are, for the rules' allow-lists.")
+    ] = None,
+    fail_on: Annotated[
+        Trigger | None,
+        typer.Option(help="Exit with 3 on any match, or on this decision or a stricter one."),
+    ] = None,
 ) -> None:
     """Say which references appear in videos, and when."""
-    from ccdd.cluster.batch import scan_files
+    from ccdd.decisions.screening import screen_files
 
-    scans = []
+    results = []
     with terminal.plain_errors():
         files = files_in(paths)
-        for result in terminal.with_progress(
-            scan_files(index, files, jobs or core_count()), len(files), "Scanning"
-        ):
-            scans.append(result)
+        screened = screen_files(index, files, jobs or core_count(), _read_rules(rules), uploader)
+        for result, judgement in terminal.with_progress(screened, len(files), "Scanning"):
+            results.append((result, judgement))
             if as_json:
-                terminal.print_json(result.as_json())
+                terminal.print_json(result.as_json() | judgement.as_json())
     if not as_json:
-        header = ("Video", "Outcome", "Reference", "In the video", "In the reference", "Score", "Notes")
-        terminal.print_table(
-            header, (row for result in sorted(scans, key=lambda s: s.query) for row in _rows(result))
-        )
-    if any(result.outcome == "unreadable" for result in scans):
+        _print_table(results, with_decisions=rules is not None)
+    if fail_on and any(_triggers(fail_on, *pair) for pair in results):
+        raise typer.Exit(EXIT_FLAGGED)
+    if any(result.outcome == "unreadable" for result, _ in results):
         raise typer.Exit(terminal.EXIT_BAD_INPUT)
+
+
+def _read_rules(path: Path | None) -> "Rules":
+    from ccdd.decisions.rules import Rules
+
+    if path is None:
+        return Rules()
+    from ccdd.decisions.rules_file import read_rules
+
+    return read_rules(path)
+
+
+def _triggers(trigger: Trigger, result: "Scan", judgement: "Judgement") -> bool:
+    if trigger is Trigger.MATCH:
+        return result.outcome == "match"
+    return judgement.rule.decision in (trigger.value, "block")
+
+
+def _print_table(results: list[tuple["Scan", "Judgement"]], *, with_decisions: bool) -> None:
+    rows = (
+        row + (judgement.rule.decision, judgement.rule.name) * with_decisions
+        for result, judgement in sorted(results, key=lambda pair: pair[0].query)
+        for row in _rows(result)
+    )
+    terminal.print_table(_HEADER + ("Decision", "Rule") * with_decisions, rows)
 
 
 def _rows(result: "Scan") -> Iterator[tuple[str, ...]]:

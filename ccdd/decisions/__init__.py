@@ -1,0 +1,1 @@
+"""Rules: from the copies in a video to allow, review or block."""
