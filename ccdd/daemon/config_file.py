@@ -1,15 +1,11 @@
-"""The TOML file: its keys, and complaints that name the key and its line but never a value."""
+"""The keys of the daemon's TOML file."""
 
 import base64
-import difflib
-import tomllib
-from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import httpx
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
+from pydantic import AfterValidator, Field
 
 from ccdd.daemon.config import (
     BACK_SEARCH_BYTES,
@@ -22,10 +18,10 @@ from ccdd.daemon.config import (
 )
 from ccdd.daemon.destinations import StandardOutput
 from ccdd.daemon.journal.retention import Retention
+from ccdd.daemon.uploads.settings import UploadSettings
+from ccdd.toml_file import Table
 
 SHORTEST_SECRET_BYTES = 24
-
-Key = Sequence[str | int]
 
 
 def _expanded(text: str) -> str:
@@ -73,10 +69,6 @@ Text = Annotated[str, Field(min_length=1), AfterValidator(_expanded)]
 Name = Annotated[str, AfterValidator(_name)]
 
 
-class Table(BaseModel):
-    model_config = ConfigDict(extra="forbid", strict=True, allow_inf_nan=False, hide_input_in_errors=True)
-
-
 class FeedOptions(Table):
     programme: int | None = Field(default=None, ge=1, le=65535)
     silence_seconds: float | None = Field(default=None, ge=1, le=3600)
@@ -97,70 +89,11 @@ class WebhookTable(Table):
 class ConfigFile(Table):
     listen: Text | None = None
     state: Text | None = None
+    rules: Text | None = None
     retention_days: float = Field(default=Retention().days, gt=0)
     evidence_days: float = Field(default=Retention().evidence_days, gt=0)
     back_search_minutes: float = Field(default=BACK_SEARCH_S / 60, ge=0)
     back_search_megabytes: float = Field(default=BACK_SEARCH_BYTES / 1e6, gt=0, le=1e9)
-    feeds: dict[Name, FeedTable] = {}
-    webhooks: dict[Annotated[Name, AfterValidator(_webhook_name)], WebhookTable] = {}
-
-
-class ConfigText:
-    def __init__(self, path: Path) -> None:
-        self._path = path
-        try:
-            self._text = path.read_text(encoding="utf-8-sig")
-        except OSError as error:
-            raise ConfigError(f"Cannot read '{path}': {error.strerror}.") from None
-        except UnicodeDecodeError:
-            raise ConfigError(f"'{path}' is not UTF-8, as TOML must be. Save it as UTF-8.") from None
-
-    def parse(self) -> ConfigFile:
-        if not self._text.strip():
-            # As a failed write leaves it. Taken at its word, it would end every feed.
-            raise ConfigError(f"'{self._path}' is empty. If that is meant, put a comment in it.")
-        try:
-            return ConfigFile.model_validate(tomllib.loads(self._text))
-        except tomllib.TOMLDecodeError as error:
-            raise ConfigError(f"'{self._path}' is not valid TOML: {error}.") from None
-        except ValidationError as error:
-            # A misspelt key also leaves the right one missing, and is the better clue.
-            first = min(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
-            key = [part for part in first["loc"] if part != "[key]"]
-            raise self.complaint(key, _explain(key, first["type"], first["msg"])) from None
-
-    def complaint(self, key: Key, problem: str) -> ConfigError:
-        # What is no name may be a URL in the wrong place.
-        shown = ".".join(part if NAME.fullmatch(part) else "…" for part in map(str, key))
-        return ConfigError(f"'{self._path}', line {self._line_of(key)}, key '{shown}': {problem}")
-
-    def _line_of(self, key: Key) -> int:
-        """The parser keeps no positions, so ever more lines are parsed until the key turns up."""
-        lines, statement_line = self._text.split("\n"), 1
-        for count in range(1, len(lines) + 1):
-            try:
-                if _holds(tomllib.loads("\n".join(lines[:count])), key):
-                    return statement_line
-            except tomllib.TOMLDecodeError:
-                continue
-            statement_line = count + 1
-        return self._line_of(key[:-1])
-
-
-def _holds(table: Any, key: Key) -> bool:
-    return not key or (isinstance(table, dict) and key[0] in table and _holds(table[key[0]], key[1:]))
-
-
-def _explain(key: Key, kind: str, message: str) -> str:
-    if kind == "extra_forbidden":
-        table = ConfigFile if len(key) == 1 else FeedTable if key[0] == "feeds" else WebhookTable
-        if meant := difflib.get_close_matches(str(key[-1]).lower(), table.model_fields, 1):
-            return f"There is no such key. Did you mean '{meant[0]}'?"
-        if key[-1] in ConfigFile.model_fields:
-            return "This key belongs above the first [table]."
-        return f"There is no such key. Use {', '.join(table.model_fields)}."
-    if kind in ("dict_type", "model_type"):
-        return f'Write each as a table of its own: [{key[0]}.NAME], with url = "..." below it.'
-    if kind == "missing":
-        return "It is missing."
-    return message.removeprefix("Value error, ").removesuffix(".") + "."
+    uploads: UploadSettings = Field(default_factory=UploadSettings)
+    feeds: dict[Name, FeedTable] = Field(default_factory=dict)
+    webhooks: dict[Annotated[Name, AfterValidator(_webhook_name)], WebhookTable] = Field(default_factory=dict)

@@ -6,7 +6,17 @@ from collections.abc import Callable
 from datetime import UTC, datetime, tzinfo
 from typing import Any, Literal
 
-EventType = Literal["copy.started", "copy.ended", "copy.withdrawn", "feed.down", "feed.up"]
+EventType = Literal[
+    "copy.started",
+    "copy.ended",
+    "copy.withdrawn",
+    "copy.reviewed",
+    "feed.down",
+    "feed.up",
+    "scan.finished",
+    "scan.revised",
+    "scan.purged",
+]
 Event = dict[str, Any]
 Publish = Callable[[Event], None]
 
@@ -15,7 +25,7 @@ def new_id() -> str:
     return str(uuid.uuid4())
 
 
-def new_event(event_type: EventType, feed: str, **details: Any) -> Event:
+def new_event(event_type: EventType, feed: str | None, **details: Any) -> Event:
     return {"type": event_type, "id": new_id(), "feed": feed, "time": iso_time(time.time()), **details}
 
 

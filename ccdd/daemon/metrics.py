@@ -1,31 +1,35 @@
 """The daemon's Prometheus series. Labels are declared names and fixed words, which bounds them."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import TypeVar, get_args
+from typing import Literal, TypeVar, get_args
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.metrics import MetricWrapperBase
 from prometheus_client.registry import Collector
 
+from ccdd.daemon.index_watch import IndexWatch
 from ccdd.daemon.messages import PictureState, SkipReason, Stage
-from ccdd.errors import UnusableIndexError
-from ccdd.index import catalogue
-from ccdd.index.store import DATA_FILE, open_store
+from ccdd.decisions.rules import DECISIONS
+from ccdd.matching.results import Outcome
 
 DURATION_BUCKETS_S = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0)
+UPLOAD_BUCKETS_S = (0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 10.0, 30.0, 60.0, 300.0, 1800.0)
+
+Refusal = Literal["size", "picture", "duration", "queue", "disk", "time", "malformed"]
 
 Metric = TypeVar("Metric", bound=MetricWrapperBase)
 
 
 class Metrics:
     def __init__(self, index: Path) -> None:
+        self.index_watch = IndexWatch(index)
         self.registry = registry = CollectorRegistry()
         self._by_label: defaultdict[str, list[MetricWrapperBase]] = defaultdict(list)
         ProcessCollector(registry=registry)
-        registry.register(_IndexSize(index))
+        registry.register(_IndexSize(self.index_watch))
         gauge, counter, histogram = self._gauge, self._counter, self._histogram
 
         self.ready = gauge("ready", "1 while /readyz answers 200.")
@@ -59,6 +63,8 @@ class Metrics:
         self.delay_s = gauge("delivery_delay_seconds", "The age of the oldest of them.", "destination")
         self.delivered = counter("delivery_events_total", "Events delivered.", "destination")
         self.failures = counter("delivery_failures_total", "Attempts that failed.", "destination")
+
+        self.uploads = UploadMetrics(registry)
 
     def forget(self, label: str, value: str) -> None:
         """Drop the series of a feed or a destination that is gone."""
@@ -109,22 +115,48 @@ class DeliveryMetrics:
         self.failures = metrics.failures.labels(destination)
 
 
+class UploadMetrics:
+    def __init__(self, registry: CollectorRegistry) -> None:
+        def counter(name: str, meaning: str, label: str, values: Iterable[str]) -> Counter:
+            metric = Counter(f"ccdd_{name}", meaning, [label], registry=registry)
+            for value in values:
+                metric.labels(value)
+            return metric
+
+        def histogram(name: str, meaning: str) -> Histogram:
+            return Histogram(f"ccdd_{name}", meaning, registry=registry, buckets=UPLOAD_BUCKETS_S)
+
+        outcomes = (*get_args(Outcome), "cancelled")
+        self.finished = counter("scans_total", "Uploads whose job has ended.", "outcome", outcomes)
+        self.decided = counter("scan_decisions_total", "Uploads by first decision.", "decision", DECISIONS)
+        self.refused = counter("scan_refusals_total", "Uploads not accepted.", "reason", get_args(Refusal))
+        self.revised = counter(
+            "scan_back_searches_total", "Uploads searched again.", "result", ("revised", "same", "failed")
+        )
+        self.exhibits = counter("scan_exhibits_total", "Claims' clips.", "result", ("ready", "failed"))
+        self.reviews = counter(
+            "reviews_total", "Of claims and alerts.", "verdict", ("confirmed", "dismissed")
+        )
+        self.lost_workers = Counter(
+            "ccdd_scan_worker_losses_total", "Scans whose worker crashed or hung.", registry=registry
+        )
+        self.video_s = Counter("ccdd_scan_video_seconds_total", "Uploaded video read.", registry=registry)
+        self.scan_s = histogram("scan_duration_seconds", "An upload's time on a worker.")
+        self.answer_s = histogram("scan_answer_seconds", "From an upload's last byte to its decision.")
+        self.queue = Gauge("ccdd_scan_queue", "Uploads that hold a place.", ["stage"], registry=registry)
+        self.queue_limit = Gauge("ccdd_scan_queue_limit", "How many may.", registry=registry)
+        self.recent_bytes = Gauge(
+            "ccdd_scan_recent_bytes", "Uploads kept for back-search.", registry=registry
+        )
+
+
 class _IndexSize(Collector):
-    def __init__(self, index: Path) -> None:
-        self._store = open_store(index)
-        self._counted_version = -1
-        self._lengths_s: list[float] = []
+    def __init__(self, index: IndexWatch) -> None:
+        self._index = index
 
     def collect(self) -> Iterator[GaugeMetricFamily]:
-        try:
-            size_bytes = (self._store.path / DATA_FILE).stat().st_size
-            with self._store.read() as transaction:
-                if transaction.version != self._counted_version:
-                    self._lengths_s = [reference.seconds for reference in catalogue.references(transaction)]
-                    self._counted_version = transaction.version
-        except (OSError, UnusableIndexError):
-            # The other series are needed most when something is wrong.
-            return
-        yield GaugeMetricFamily("ccdd_index_references", "References in the index.", len(self._lengths_s))
-        yield GaugeMetricFamily("ccdd_index_video_seconds", "Their length in all.", sum(self._lengths_s))
-        yield GaugeMetricFamily("ccdd_index_size_bytes", "The size of the index's file.", size_bytes)
+        # The other series are needed most when something is wrong.
+        if census := self._index.census:
+            yield GaugeMetricFamily("ccdd_index_references", "References in the index.", census.references)
+            yield GaugeMetricFamily("ccdd_index_video_seconds", "Their length in all.", census.seconds)
+            yield GaugeMetricFamily("ccdd_index_size_bytes", "The index's size on disk.", census.size_bytes)

@@ -6,10 +6,11 @@ import tempfile
 import threading
 import time
 from collections.abc import Callable, Mapping
+from concurrent.futures import wait
 from dataclasses import replace
 from pathlib import Path
 
-from ccdd.daemon.child import Child, Parent
+from ccdd.cluster.opening import open_library
 from ccdd.daemon.config import ConfigError, Feed
 from ccdd.daemon.delivery import Delivery
 from ccdd.daemon.destinations import StandardOutput
@@ -17,8 +18,12 @@ from ccdd.daemon.journal import ledger, retention, spans
 from ccdd.daemon.journal.writer import Journal
 from ccdd.daemon.metrics import FeedMetrics, Metrics
 from ccdd.daemon.monitor import FeedMonitor
+from ccdd.daemon.reviewing import Reviewing
 from ccdd.daemon.roster import Roster
 from ccdd.daemon.settings import Settings
+from ccdd.daemon.uploads import tasks
+from ccdd.daemon.uploads.service import Uploads
+from ccdd.daemon.uploads.settings import FIXED_AT_START
 from ccdd.errors import CcddError
 
 log = logging.getLogger(__name__)
@@ -38,12 +43,21 @@ class Supervisor:
         self.settings = settings
         self.journal = journal
         self.metrics = Metrics(settings.config.index)
+        self.index_watch = self.metrics.index_watch
         self.roster = Roster(journal, settings.config.feeds)
         self.monitors: dict[str, FeedMonitor] = {}
         self.has_stopped = False
         self._warm_up = warm_up
         self._disk = journal.disk
         self._delivery = Delivery(journal, self.metrics)
+        self.uploads = Uploads(
+            lambda: self.settings,
+            journal,
+            self.index_watch,
+            self.metrics.uploads,
+            lambda: self._delivery.position,
+        )
+        self.reviewing = Reviewing(journal, open_library(settings.config.index), self.metrics.uploads)
         self._noted_feeds: Mapping[str, Feed] | None = None
         self._read_settings: Callable[[], Settings] | None = None
         self._has_kernels = self._has_loaded = self._is_stopping = False
@@ -65,7 +79,7 @@ class Supervisor:
             return "stopping"
         if self._disk.is_full:
             return "disk full"
-        return None if self._has_loaded else "starting"
+        return self.index_watch.trouble if self._has_loaded else "starting"
 
     def reload_soon(self, read_settings: Callable[[], Settings]) -> None:
         """A signal handler may call this."""
@@ -84,25 +98,28 @@ class Supervisor:
                 self._step()
             log.info("Stopping.")
             self._is_stopping = True
+            self.uploads.close()
             while self.monitors:
                 self._step()
         finally:
             self._close()
 
     def _compile_kernels(self, stop: threading.Event) -> None:
-        """One process compiles for all. The workers meanwhile load the index and buffer their feeds."""
+        """The first upload worker compiles for all, and stays. The feeds' workers buffer their streams."""
         with tempfile.TemporaryDirectory(prefix="ccdd-") as scratch:
-            compiler = Child(functools.partial(_run_warm_up, self._warm_up, Path(scratch)))
+            work = functools.partial(tasks.warm_up, self._warm_up, Path(scratch))
+            compiling = self.uploads.scanners.submit(work, niceness=0)
             try:
-                while not (compiler.has_exited or stop.is_set()):
+                while not (compiling.done() or stop.is_set()):
                     self._step()
-                    list(compiler.messages())
             finally:
-                failure = compiler.end()
+                compiling.abort()
+                wait([compiling])
         if stop.is_set():
             return
-        if failure:
+        if failure := compiling.exception():
             raise CcddError(f"Cannot compile the matching kernels: {failure}")
+        self.uploads.start()
         self._has_kernels = True
         for monitor in self.monitors.values():
             monitor.go()
@@ -128,9 +145,10 @@ class Supervisor:
             self.metrics.reload_ok.set(0)
             return
         config = replace(old.config, feeds=new.config.feeds)
-        if (new.listen, new.config) != (old.listen, config):
-            log.warning("A new address, state folder or back-search setting needs a restart.")
-        self.settings = replace(new, listen=old.listen, config=config)
+        uploads = new.uploads.model_copy(update={name: getattr(old.uploads, name) for name in FIXED_AT_START})
+        if (new.listen, new.config, new.uploads) != (old.listen, config, uploads):
+            log.warning("A new address, state folder, worker or back-search setting needs a restart.")
+        self.settings = replace(new, listen=old.listen, config=config, uploads=uploads)
         self.roster.configure(config.feeds)
         self._delivery.send_to([StandardOutput(), *new.webhooks])
         self.metrics.reload_ok.set(1)
@@ -184,6 +202,7 @@ class Supervisor:
                 monitor.metrics.alerts.inc()
 
     def _close(self) -> None:
+        self.uploads.close()
         for monitor in self.monitors.values():
             monitor.finish()
         self._commit()
@@ -192,7 +211,3 @@ class Supervisor:
         if self.journal.failure:
             log.error("The last changes are lost: %s.", self.journal.failure)
         self.has_stopped = True
-
-
-def _run_warm_up(warm_up: WarmUp, scratch: Path, _parent: Parent) -> None:
-    warm_up(scratch)

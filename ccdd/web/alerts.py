@@ -1,54 +1,54 @@
-"""/v1/alerts: the journal's records and their evidence pictures."""
+"""/v1/alerts: the journal's records of airings, their evidence pictures, and their review."""
 
-import json
 from pathlib import Path
 from typing import Annotated, Any
 
-from fastapi import APIRouter, HTTPException, Query, Response
-from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
+from fastapi import APIRouter, HTTPException, Query, Request, Response
 
-from ccdd.daemon.journal import alerts
-from ccdd.daemon.journal.alerts import Selection
+from ccdd.daemon.journal import alerts, reviews
+from ccdd.daemon.journal.alerts import ToldStatus
 from ccdd.daemon.journal.database import reading
+from ccdd.daemon.journal.reviews import ReviewState
+from ccdd.daemon.reviewing import NewReview, ReviewError
+from ccdd.daemon.supervisor import Supervisor
+from ccdd.web.lists import ListQuery
+from ccdd.web.problems import EscapedJSONResponse
+from ccdd.web.scopes import ADMIN, READ, caller_name
 
 
-class AlertQuery(BaseModel):
-    # A misspelt filter would otherwise select everything.
-    model_config = ConfigDict(extra="forbid")
-
-    from_: AwareDatetime | None = Field(None, alias="from", description="Starting at or after this time.")
-    to: AwareDatetime | None = Field(None, description="Starting before this time.")
+class AlertQuery(ListQuery):
     feed: str | None = None
     reference: str | None = None
-    limit: int = Field(100, ge=1, le=1000)
-    page: str | None = Field(None, pattern=r"^-?[0-9]+\.[0-9]+_[0-9a-f-]+$", description="The last `next`.")
+    status: ToldStatus | None = None
+    review: ReviewState | None = None
 
 
 def alert_routes(state: Path) -> APIRouter:
     router = APIRouter(prefix="/v1/alerts")
 
-    @router.get("")
+    @router.get("", dependencies=[READ])
     def list_alerts(query: Annotated[AlertQuery, Query()]) -> Response:
-        """Alerts, newest first. `next` is null on the last page."""
-        from_utc, to_utc = (edge.timestamp() if edge else None for edge in (query.from_, query.to))
-        start_utc, _, alert_id = (query.page or "").partition("_")
-        before = (float(start_utc), alert_id) if query.page else None
-        with reading(state) as database:
-            selection = Selection(from_utc, to_utc, query.feed, query.reference)
-            found = alerts.newest_first(database, selection, query.limit + 1, before)
-        page = found[: query.limit]
-        following = f"{float(page[-1].airing.start_utc)}_{page[-1].id}" if len(found) > len(page) else None
-        return _json({"alerts": [alert.as_json() for alert in page], "next": following})
+        """Alerts, by their start, newest first. `next` is null on the last page."""
 
-    @router.get("/{alert_id}")
+        def as_json(alert_id: str) -> dict[str, Any] | None:
+            alert = alerts.by_id(database, alert_id)
+            return alert.as_json() if alert else None
+
+        with reading(state) as database:
+            filters = query.feed, query.reference, query.status, query.review
+            return query.answer("alerts", alerts.newest_first(database, query.window, *filters), as_json)
+
+    @router.get("/{alert_id}", dependencies=[READ])
     def get_alert(alert_id: str) -> Response:
-        """One alert, as it stands now."""
-        with reading(state) as database:
-            if alert := alerts.by_id(database, alert_id):
-                return _json(alert.as_json())
-        raise HTTPException(404, "There is no such alert.")
+        """One alert as it stands now, with its reviews."""
+        return _describe(state, alert_id)
 
-    @router.get("/{alert_id}/evidence", responses={200: {"content": {"image/jpeg": {}}}})
+    @router.get(
+        "/{alert_id}/evidence",
+        dependencies=[READ],
+        response_class=Response,
+        responses={200: {"content": {"image/jpeg": {}}}},
+    )
     def get_evidence(alert_id: str) -> Response:
         """The alert's evidence picture."""
         with reading(state) as database:
@@ -59,6 +59,24 @@ def alert_routes(state: Path) -> APIRouter:
     return router
 
 
-def _json(body: dict[str, Any]) -> Response:
-    """With escapes, because a reference's id is a file's name and need not be UTF-8."""
-    return Response(json.dumps(body), media_type="application/json")
+def alert_review_routes(supervisor: Supervisor) -> APIRouter:
+    router = APIRouter(prefix="/v1/alerts")
+
+    @router.post("/{alert_id}/reviews", status_code=201, dependencies=[ADMIN])
+    def review_alert(alert_id: str, review: NewReview, request: Request) -> Response:
+        """Confirm or dismiss an airing that has ended. Earlier reviews are kept."""
+        try:
+            supervisor.reviewing.review_alert(alert_id, review, caller_name(request))
+        except ReviewError as error:
+            raise HTTPException(409, str(error)) from None
+        return _describe(supervisor.journal.state, alert_id, 201)
+
+    return router
+
+
+def _describe(state: Path, alert_id: str, status: int = 200) -> Response:
+    with reading(state) as database:
+        if alert := alerts.by_id(database, alert_id):
+            said = reviews.of(database, "alert", alert.id)
+            return EscapedJSONResponse(alert.as_json() | {"reviews": said}, status)
+    raise HTTPException(404, "There is no such alert.")

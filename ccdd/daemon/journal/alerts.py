@@ -6,17 +6,22 @@ from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from datetime import UTC, tzinfo
 from sqlite3 import Connection
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from ccdd.airings.record import Airing, Fault
 from ccdd.daemon.events import iso_time
+from ccdd.daemon.journal import paging
+from ccdd.daemon.journal.database import storable
+from ccdd.daemon.journal.paging import Mark, Window, one_or_all
+from ccdd.daemon.journal.reviews import REVIEW_STATES, ReviewState
 
 Status = Literal["open", "repeat", "ended", "interrupted"]
 """A `repeat` is on air and seems to be recorded already, so nobody is told of it."""
+ToldStatus = Literal["open", "ended", "interrupted"]
 
 _SELECT = """
 SELECT airing, id, feed, status, revision, connection, back_search,
-    EXISTS (SELECT 1 FROM evidence WHERE alert = id)
+    EXISTS (SELECT 1 FROM evidence WHERE alert = id), review
 FROM alerts
 """
 
@@ -33,6 +38,7 @@ class Alert:
     """Names the connection on which it was last seen live."""
     back_search: bool = False
     has_evidence: bool = False
+    review: ReviewState = "pending"
 
     def as_json(self, zone: tzinfo = UTC) -> dict[str, Any]:
         airing = asdict(self.airing)
@@ -47,6 +53,7 @@ class Alert:
             "ambiguous": bool(self.airing.ambiguous_with),
             "interrupted": self.status == "interrupted",
             "back_search": bool(self.back_search),
+            "review": self.review,
             "evidence": f"/v1/alerts/{self.id}/evidence" if self.has_evidence else None,
         }
 
@@ -67,7 +74,7 @@ def save(database: Connection, alert: Alert, evidence_jpeg: bytes | None = None)
     values = {
         "id": alert.id,
         "feed": alert.feed,
-        "reference": _storable(airing.reference),
+        "reference": storable(airing.reference),
         "start_utc": airing.start_utc,
         "end_utc": airing.end_utc,
         "status": alert.status,
@@ -87,12 +94,16 @@ def save(database: Connection, alert: Alert, evidence_jpeg: bytes | None = None)
         database.execute("INSERT OR IGNORE INTO evidence VALUES (?, ?, ?)", row)
 
 
+def set_review(database: Connection, alert_id: str, review: ReviewState) -> None:
+    database.execute("UPDATE alerts SET review = ? WHERE id = ?", (review, alert_id))
+
+
 def delete(database: Connection, alert_id: str) -> None:
     database.execute("DELETE FROM alerts WHERE id = ?", (alert_id,))
 
 
 def by_id(database: Connection, alert_id: str) -> Alert | None:
-    return next(_where(database, "id = ?", alert_id), None)
+    return next(_where(database, "id = ?", storable(alert_id)), None)
 
 
 def evidence_jpeg(database: Connection, alert_id: str) -> bytes | None:
@@ -105,7 +116,7 @@ def on_air(database: Connection) -> list[Alert]:
 
 
 def closed_since(database: Connection, feed: str, since_utc: float) -> list[Alert]:
-    condition = "feed = ? AND end_utc >= ? AND status IN ('ended', 'interrupted') ORDER BY end_utc"
+    condition = "feed = ? AND end_utc >= ? AND +status IN ('ended', 'interrupted') ORDER BY end_utc"
     return list(_where(database, condition, feed, since_utc))
 
 
@@ -115,13 +126,18 @@ def oldest_first(database: Connection, selection: Selection) -> Iterator[Alert]:
 
 
 def newest_first(
-    database: Connection, selection: Selection, limit: int, before: tuple[float, str] | None = None
-) -> list[Alert]:
-    """`before` is the start and id of the last alert of the page before."""
-    condition, values = _condition(selection)
-    if before:
-        condition, values = f"{condition} AND (start_utc, id) < (?, ?)", [*values, *before]
-    return list(_where(database, f"{condition} ORDER BY start_utc DESC, id DESC LIMIT ?", *values, limit))
+    database: Connection,
+    window: Window,
+    feed: str | None = None,
+    reference: str | None = None,
+    status: ToldStatus | None = None,
+    review: ReviewState | None = None,
+) -> list[Mark]:
+    named = {"feed": feed, "reference": reference}
+    leading = {column: [storable(value)] for column, value in named.items() if value is not None}
+    kinds = {"status": one_or_all(status, get_args(ToldStatus)), "review": one_or_all(review, REVIEW_STATES)}
+    source = f"alerts INDEXED BY alerts_by_{'_and_'.join(leading) or 'kind'}"
+    return paging.newest_first(database, source, ("start_utc", "id"), {**leading, **kinds}, window)
 
 
 def _condition(selection: Selection) -> tuple[str, list[object]]:
@@ -130,7 +146,7 @@ def _condition(selection: Selection) -> tuple[str, list[object]]:
         "start_utc >= ?": selection.from_utc,
         "start_utc < ?": selection.to_utc,
         "feed = ?": selection.feed,
-        "reference = ?": selection.reference and _storable(selection.reference),
+        "reference = ?": selection.reference and storable(selection.reference),
     }
     asked = {test: value for test, value in tests.items() if value is not None}
     return " AND ".join(asked), list(asked.values())
@@ -146,8 +162,3 @@ def _airing(stored: dict[str, Any]) -> Airing:
     stored["faults"] = tuple(Fault(**fault) for fault in stored["faults"])
     stored["ambiguous_with"] = tuple(stored["ambiguous_with"])
     return Airing(**stored)
-
-
-def _storable(reference: str) -> str:
-    """An id is a file's name, which need not be UTF-8."""
-    return reference.encode(errors="backslashreplace").decode()

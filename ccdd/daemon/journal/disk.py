@@ -9,7 +9,9 @@ from pathlib import Path
 
 log = logging.getLogger(__name__)
 
-RECENT = "recent"
+RECENT, SPOOL, EXHIBITS = "recent", "spool", "exhibits"
+# Under RECENT, by a name that no feed can have.
+RECENT_UPLOADS = ".uploads"
 WANTED_FREE_BYTES = 256_000_000
 FULL_BELOW_BYTES = 16_000_000
 
@@ -43,7 +45,7 @@ class Disk:
 
     def forget_feeds_but(self, kept: Collection[str]) -> None:
         for folder in self._recent.glob("*"):
-            if folder.name not in kept:
+            if folder.name not in (*kept, RECENT_UPLOADS):
                 shutil.rmtree(folder, ignore_errors=True)
 
     def _measure(self) -> None:

@@ -16,16 +16,25 @@ class Entry(NamedTuple):
     """The event as JSON: the same bytes at every delivery."""
 
 
-def append(database: Connection, event: Event) -> None:
+def append(database: Connection, event: Event, scan_id: str | None = None) -> None:
+    """An upload's event gains its particulars when it is read, so that they are stored in one place only."""
     database.execute(
-        "INSERT INTO events (id, time_utc, body) VALUES (?, ?, ?)",
-        (event["id"], time.time(), json.dumps(event)),
+        "INSERT INTO events (id, time_utc, scan, body) VALUES (?, ?, ?, ?)",
+        (event["id"], time.time(), scan_id, json.dumps(event)),
     )
 
 
 def after(database: Connection, position: int, limit: int = -1) -> list[Entry]:
-    query = "SELECT position, id, time_utc, body FROM events WHERE position > ? ORDER BY position LIMIT ?"
-    return list(map(Entry._make, database.execute(query, (position, limit))))
+    query = (
+        "SELECT position, events.id, time_utc, body, particulars FROM events "
+        "LEFT JOIN scans ON scans.id = scan WHERE position > ? ORDER BY position LIMIT ?"
+    )
+    return [
+        Entry._make(
+            [*columns, json.dumps(json.loads(body) | json.loads(particulars)) if particulars else body]
+        )
+        for *columns, body, particulars in database.execute(query, (position, limit))
+    ]
 
 
 def last_position(database: Connection) -> int:

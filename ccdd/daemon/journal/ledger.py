@@ -5,8 +5,9 @@ from sqlite3 import Connection
 
 from ccdd.airings.record import Airing
 from ccdd.daemon.events import new_event
-from ccdd.daemon.journal import alerts, events, repeats
+from ccdd.daemon.journal import alerts, events, repeats, reviews
 from ccdd.daemon.journal.alerts import Alert
+from ccdd.daemon.journal.reviews import Review
 
 # How far the host's clock may place the same frame apart on two connections.
 CONTINUOUS_SLACK_S = 3.0
@@ -66,6 +67,14 @@ def withdraw(database: Connection, alert_id: str) -> None:
         event = new_event("copy.withdrawn", alert.feed, alert=alert.id, reference=alert.airing.reference)
         events.append(database, event)
     alerts.delete(database, alert_id)
+
+
+def review(database: Connection, alert: Alert, said: Review) -> None:
+    reviews.add(database, "alert", alert.id, said)
+    if alert.review != said.verdict:
+        alerts.set_review(database, alert.id, said.verdict)
+        details = {"alert": alert.id, "reference": alert.airing.reference, "review": said.verdict}
+        events.append(database, new_event("copy.reviewed", alert.feed, **details))
 
 
 def interrupt(database: Connection, feed: str | None = None) -> None:

@@ -22,7 +22,7 @@ def forget(database: Connection, retention: Retention, now_utc: float, delivered
 
     before_utc = now_utc - retention.days * DAY_S
     delete("evidence", "time_utc < ?", now_utc - retention.evidence_days * DAY_S)
-    delete("alerts", "start_utc < ?1 AND end_utc < ?1 AND status IN ('ended', 'interrupted')", before_utc)
+    delete("alerts", "start_utc < ?1 AND end_utc < ?1 AND +status IN ('ended', 'interrupted')", before_utc)
     among_oldest = f"position < (SELECT min(position) FROM events) + {ROWS_AT_A_TIME}"
     delete("events", f"{among_oldest} AND position <= ? AND time_utc < ?", delivered_position, before_utc)
     database.execute("DELETE FROM spans WHERE start_utc < ?1 AND end_utc < ?1", (before_utc,))

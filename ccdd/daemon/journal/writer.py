@@ -13,8 +13,8 @@ from typing import Self
 
 from ccdd.daemon.events import Event
 from ccdd.daemon.journal import events
-from ccdd.daemon.journal.database import FILE_NAME, JournalError, naming_errors, open_for_writing
-from ccdd.daemon.journal.disk import RECENT, Disk
+from ccdd.daemon.journal.database import BUSY_WAIT_S, FILE_NAME, JournalError, naming_errors, open_for_writing
+from ccdd.daemon.journal.disk import RECENT, SPOOL, Disk
 
 # With their evidence pictures, this many take about 100 MB.
 MOST_WAITING_CHANGES = 2000
@@ -36,11 +36,12 @@ class Journal:
         self._turn = threading.RLock()
         with naming_errors(state), contextlib.ExitStack() as opened:
             state.mkdir(mode=0o700, parents=True, exist_ok=True)
-            if (state / RECENT).exists() and not (state / FILE_NAME).exists():
-                raise JournalError(
-                    f"'{state}' has no journal, and a folder '{RECENT}' that ccdd would empty. "
-                    "Remove that, or name another folder with --state."
-                )
+            for folder in (RECENT, SPOOL):
+                if (state / folder).exists() and not (state / FILE_NAME).exists():
+                    raise JournalError(
+                        f"'{state}' has no journal, and a folder '{folder}' that ccdd would empty. "
+                        "Remove that, or name another folder with --state."
+                    )
             lock = opened.enter_context((state / "lock").open("a"))
             try:
                 fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
@@ -97,8 +98,20 @@ class Journal:
     @contextlib.contextmanager
     def transaction(self) -> Iterator[sqlite3.Connection]:
         """For a caller that must know at once whether its change is on disk."""
-        with self._turn, naming_errors(self.state), self._database:
-            yield self._database
+        with self._turn, naming_errors(self.state):
+            with self._database:
+                yield self._database
+            self.last_position = events.last_position(self._database)
+
+    def empty_log(self) -> bool:
+        """Leave no old page in the write-ahead log or the file. False if a reader still needs them."""
+        with self.transaction() as database:
+            # Waiting here would hold up the feeds' records.
+            database.execute("PRAGMA busy_timeout = 0")
+            try:
+                return not database.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
+            finally:
+                database.execute(f"PRAGMA busy_timeout = {round(BUSY_WAIT_S * 1000)}")
 
     def _commit_some(self) -> None:
         keys = list(itertools.islice(self._waiting, CHANGES_PER_COMMIT))

@@ -1,0 +1,1 @@
+"""Screening uploads: jobs, their workers and files, and what follows a claim."""
