@@ -2,30 +2,51 @@
 
 import functools
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
+from ccdd.cluster.connection import AUTO, LOCAL, connect
+from ccdd.cluster.layout import Layout, Place, is_sharded
+from ccdd.cluster.running import RayRunner, threads_per_job
 from ccdd.matching.results import Scan
 from ccdd.matching.stages import ALL_STAGES, Stages
-from ccdd.workers import Runner, cores_per_job, run_jobs
+from ccdd.workers import Runner, run_jobs
 
 
 def scan_files(
     index: Path, paths: Sequence[Path], cores: int = 1, stages: Stages = ALL_STAGES, run: Runner = run_jobs
 ) -> Iterator[Scan]:
     """Each file's scan, as it is done. A missing or empty index is an error before any file is read."""
-    work = functools.partial(_scan, index, stages, cores_per_job(cores, len(paths)))
+    layout = None
+    if is_sharded(index):
+        layout = Layout.read(index)
+        if layout.address == LOCAL:
+            # Otherwise each worker would start a cluster of its own.
+            connect(LOCAL)
+    elif isinstance(run, RayRunner) and not run.is_local:
+        layout = _lend(index)
+    # Ray's workers have another working folder.
+    base = Path.cwd() if isinstance(run, RayRunner) else Path()
+    work = functools.partial(_scan, base, index, layout, stages, threads_per_job(run, cores, len(paths)))
     return run(work, paths, cores, on_failure=Scan.unreadable)
 
 
-# A worker keeps its index, and so its vocabulary, from one file to the next.
-_last_searcher: object = None
+def _lend(index: Path) -> Layout:
+    """Serve an ordinary index from this node, as a single shard: LMDB is not safe on a network's disk."""
+    import ray
+
+    from ccdd.cluster.opening import open_library, open_shards
+
+    vocabulary = open_library(index).vocabulary.to_bytes()
+    here = Place(ray.get_runtime_context().get_node_id(), index.absolute(), "ray.io/node-id")
+    layout = replace(Layout.new(AUTO, ((here,),)), vocabulary=vocabulary, is_borrowed=True)
+    open_shards(layout).await_start()
+    return layout
 
 
-def _scan(index: Path, stages: Stages, threads: int, path: Path) -> Scan:
+def _scan(base: Path, index: Path, layout: Layout | None, stages: Stages, threads: int, path: Path) -> Scan:
     from ccdd.cluster.opening import open_searcher
     from ccdd.matching.scan import scan_file
 
-    global _last_searcher
-    with open_searcher(index) as searcher:
-        _last_searcher = searcher
-        return scan_file(searcher, path, stages, threads)
+    with open_searcher(base / index, layout=layout) as searcher:
+        return replace(scan_file(searcher, base / path, stages, threads), query=str(path))

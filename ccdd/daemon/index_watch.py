@@ -2,12 +2,11 @@
 
 import logging
 import threading
-import time
 from pathlib import Path
 
+from ccdd.cluster.connection import in_background
 from ccdd.cluster.library import Census, LocalLibrary
 from ccdd.cluster.opening import open_library
-from ccdd.errors import CcddError
 
 log = logging.getLogger(__name__)
 
@@ -22,7 +21,7 @@ class IndexWatch:
         self.trouble = None if self._is_local else "starting"
         """Why some shard cannot be searched."""
         if not self._is_local:
-            threading.Thread(target=self._watch_shards, name="index-watch", daemon=True).start()
+            in_background(self._watch_shards)
 
     @property
     def census(self) -> Census | None:
@@ -32,15 +31,16 @@ class IndexWatch:
     def _ask(self) -> tuple[Census | None, str | None]:
         try:
             return self._library.census(), None
-        except (OSError, CcddError) as error:
-            return None, str(error)
+        except Exception as error:
+            # Whatever Ray raises, the watch must go on.
+            return None, str(error) or type(error).__name__
 
-    def _watch_shards(self) -> None:
-        while True:
+    def _watch_shards(self, leaving: threading.Event) -> None:
+        while not leaving.is_set():
             self._census, cause = self._ask()
             if cause and self.trouble != "shard lost":
                 log.error("%s", cause)
             elif self.trouble and not cause:
                 log.info("Every shard answers.")
             self.trouble = cause and "shard lost"
-            time.sleep(ASK_EVERY_S)
+            leaving.wait(ASK_EVERY_S)

@@ -1,5 +1,6 @@
 """The detector's view of an index. It trades in plain arrays, so that the index may live elsewhere."""
 
+import bisect
 import functools
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -15,7 +16,7 @@ from ccdd.index import catalogue, keyframes, proxies
 from ccdd.index.catalogue import Reference
 from ccdd.index.keyframes import KEYFRAMES_PER_RECORD, Keyframe
 from ccdd.index.segments import Segment
-from ccdd.index.store import Table, open_store
+from ccdd.index.store import Table, Transaction, open_store
 from ccdd.index.writing import read_segments
 from ccdd.matching.shortlist import KEYFRAMES_PER_REFERENCE, LONGEST, Rank, best_places, leading, shortlist
 from ccdd.matching.votes import Ballot
@@ -92,13 +93,17 @@ class IndexSearcher(Searcher):
         self._vocabulary = self._store.vocabulary
         self._newest_number: int | None = None
         self._take_snapshot()
-        if not (self._segments or may_be_empty):
+        if self.is_empty and not may_be_empty:
             self.close()
             raise empty_index(path)
 
     @property
     def vocabulary(self) -> Vocabulary:
         return self._vocabulary
+
+    @property
+    def is_empty(self) -> bool:
+        return not self._segments
 
     def for_another_thread(self) -> "IndexSearcher":
         return IndexSearcher(self._store.path, may_be_empty=True)
@@ -134,7 +139,7 @@ class IndexSearcher(Searcher):
     def newest_number(self) -> int:
         self.refresh()
         if self._newest_number is None:
-            self._newest_number = max(catalogue.numbers(self._snapshot), default=-1)
+            self._newest_number = newest_number(self._snapshot)
         return self._newest_number
 
     def proxy_chunk(self, reference: Reference, position: int) -> U8:
@@ -174,6 +179,15 @@ class IndexSearcher(Searcher):
         record, place = divmod(rank.position, KEYFRAMES_PER_RECORD)
         stored = self._snapshot.require(Table.KEYFRAMES.key(tally.number, record))
         return Hit(tally.reference, keyframes.unpack(stored, place), rank)
+
+
+def newest_number(transaction: Transaction) -> int:
+    """Found by bisection, so that it stays cheap while a large index grows."""
+
+    def is_past_all(number: int) -> bool:
+        return next(transaction.keys(Table.REFERENCE.key(), Table.REFERENCE.key(number)), None) is None
+
+    return bisect.bisect_left(range((1 << 32) - 1), True, key=is_past_all) - 1
 
 
 def empty_index(path: Path) -> UnusableIndexError:
