@@ -7,12 +7,14 @@ from fastapi import FastAPI
 
 from ccdd.daemon.supervisor import Supervisor
 from ccdd.web.access import Guard
-from ccdd.web.alerts import alert_routes
+from ccdd.web.alerts import alert_review_routes, alert_routes
+from ccdd.web.claims import claim_routes
 from ccdd.web.description import describe
 from ccdd.web.event_stream import event_routes
 from ccdd.web.feeds import feed_routes
 from ccdd.web.probes import probe_routes
 from ccdd.web.problems import EscapedJSONResponse, answer_errors_as_problems
+from ccdd.web.scans import scan_routes
 from ccdd.web.scopes import READ
 from ccdd.web.sessions import Callers, session_routes
 
@@ -31,12 +33,15 @@ def create_app(supervisor: Supervisor, *, on_loopback: bool) -> FastAPI:
     callers = Callers(supervisor.journal.state, on_loopback=on_loopback)
     app.add_middleware(Guard, routes=app.routes, callers=callers)
     answer_errors_as_problems(app)
-    app.include_router(alert_routes(supervisor.journal.state), dependencies=[READ])
     for routes in (
         probe_routes(supervisor),
         session_routes(callers),
         feed_routes(supervisor),
         event_routes(supervisor),
+        alert_routes(supervisor.journal.state),
+        alert_review_routes(supervisor),
+        scan_routes(supervisor),
+        claim_routes(supervisor),
     ):
         app.include_router(routes)
 
