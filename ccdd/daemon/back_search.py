@@ -5,6 +5,7 @@ a tracker as if they were live, with the whole index, so that a find is proved a
 """
 
 import itertools
+import math
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -13,7 +14,7 @@ from typing import TypeVar
 
 from ccdd.airings.events import AiringEnded, AiringEvent
 from ccdd.airings.record import ClockReading
-from ccdd.airings.tracker import Tracker
+from ccdd.airings.tracker import CUT_OFF_S, Tracker
 from ccdd.daemon import parcel
 from ccdd.daemon.index_view import IndexView
 from ccdd.daemon.messages import FoundInPast, Message, Notice
@@ -117,6 +118,7 @@ class BackSearch:
 
     def _search_connection(self, parcels: list[_Parcel], reader: _Reader, *, is_live: bool) -> Steps:
         proposer, replayed_s = Proposer(self._index.searcher, ALL_STAGES), -1.0
+        on_air_s = parcels[-1].label.end_s - CUT_OFF_S if is_live else math.inf
         for one in parcels:
             known_number = max(self._searched_number, one.label.searched_number)
             if known_number >= self._wanted_number or one.label.vocabulary != self._index.fingerprint:
@@ -131,15 +133,16 @@ class BackSearch:
                         parcels, reader, self._index, self._progress, max(time_s - LEAD_IN_S, 0.0)
                     )
                     for ended in replay.airings(time_s, time_s + LEAD_OUT_S):
-                        if ended and self._is_news(ended, known_number, replayed_s, is_live=is_live):
+                        if ended and self._is_news(ended, known_number, replayed_s, on_air_s):
                             self._tell(FoundInPast(ended.airing, ended.evidence_jpeg))
                         yield
                     replayed_s = replay.now_s
                 yield
 
-    def _is_news(self, ended: AiringEnded, known_number: int, replayed_s: float, *, is_live: bool) -> bool:
+    def _is_news(self, ended: AiringEnded, known_number: int, replayed_s: float, on_air_s: float) -> bool:
+        end_s = ended.airing.query_end
         # What is still on air is the live detector's to report.
-        if (is_live and ended.interrupted) or ended.airing.query_end <= replayed_s:
+        if (ended.interrupted and end_s >= on_air_s) or end_s <= replayed_s:
             return False
         names = (ended.airing.reference, *ended.airing.ambiguous_with)
         return any(self._index.is_newer(name, known_number) for name in names)
