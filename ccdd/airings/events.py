@@ -11,6 +11,7 @@ class AiringStarted:
 
     number: int
     airing: Airing
+    evidence_jpeg: bytes | None = field(default=None, repr=False)
 
 
 @dataclass(frozen=True, slots=True)

@@ -142,7 +142,7 @@ class Tracker:
             run = arbitration.leader(slot.runs)
             if slot.alert is None and not arbitration.is_explained(run, self._recorded):
                 slot.alert = next(self._numbers)
-                yield AiringStarted(slot.alert, run.airing(self._read_clock))
+                yield AiringStarted(slot.alert, run.airing(self._read_clock), run.evidence_jpeg)
 
     def _hold_frames(self, now_s: float) -> None:
         wanted = [audit_span(run) for run in self._runs() if run.is_advert]

@@ -22,9 +22,9 @@ class Alerts:
     def take(self, message: AiringMessage) -> None:
         submit, slack_s = self._journal.submit, self._slack_s
         match message:
-            case AiringStarted(number, airing):
+            case AiringStarted(number, airing, jpeg):
                 alert = Alert(airing, new_id(), self._feed, connection=self._connection)
-                if submit(lambda database: ledger.start(database, alert, slack_s)):
+                if submit(lambda database: ledger.start(database, alert, slack_s, jpeg)):
                     self.open_ids[number] = alert.id
             case AiringRunning(number, airing) if number in self.open_ids:
                 alert_id = self.open_ids[number]

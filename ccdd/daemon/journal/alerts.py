@@ -102,6 +102,10 @@ def delete(database: Connection, alert_id: str) -> None:
     database.execute("DELETE FROM alerts WHERE id = ?", (alert_id,))
 
 
+def delete_evidence(database: Connection, alert_id: str) -> None:
+    database.execute("DELETE FROM evidence WHERE alert = ?", (alert_id,))
+
+
 def by_id(database: Connection, alert_id: str) -> Alert | None:
     return next(_where(database, "id = ?", storable(alert_id)), None)
 

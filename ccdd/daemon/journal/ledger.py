@@ -18,11 +18,12 @@ ONE_CLOCK_SLACK_S = 0.5
 _KNOWN_ONLY_AT_THE_END = ("end", "query_end", "reference_end", "share", "faults", "interrupted", "evidence")
 
 
-def start(database: Connection, alert: Alert, slack_s: float) -> None:
+def start(database: Connection, alert: Alert, slack_s: float, evidence_jpeg: bytes | None = None) -> None:
+    """The picture serves if a crash cuts the airing short."""
     if _record_of(database, alert, slack_s):
         alerts.save(database, replace(alert, status="repeat"))
     else:
-        alerts.save(database, alert)
+        alerts.save(database, alert, evidence_jpeg)
         _tell_start(database, alert)
 
 
@@ -39,6 +40,9 @@ def end(database: Connection, alert: Alert, slack_s: float, evidence_jpeg: bytes
         return
     if not _was_told(database, alert.id):
         _tell_start(database, replace(alert, status="open"))
+    if evidence_jpeg:
+        # The start's picture may show another reference.
+        alerts.delete_evidence(database, alert.id)
     _close(database, alert, evidence_jpeg)
 
 

@@ -6,6 +6,8 @@ from ccdd.airings.record import Fault
 from ccdd.daemon.alerts import Alerts
 from ccdd.daemon.config import Feed
 from ccdd.daemon.journal import ledger
+from ccdd.daemon.journal.alerts import evidence_jpeg
+from ccdd.daemon.journal.database import reading
 from ccdd.daemon.journal.writer import Journal
 from ccdd.daemon.messages import AiringEnded, AiringRunning, AiringStarted, AiringWithdrawn, FoundInPast
 from tests.daemon.journalling import NOON_UTC, airing, journalled_events, records
@@ -43,6 +45,12 @@ def test_an_airing_makes_two_events_and_one_record(journal):
     assert alert.airing == final
 
 
+def test_the_picture_of_the_end_replaces_that_of_the_start(journal):
+    connection(journal, AiringStarted(0, airing(), b"advert"), AiringEnded(0, airing(), b"cut-down"))
+    with reading(journal.state) as database:
+        assert evidence_jpeg(database, records(journal.state)[0].id) == b"cut-down"
+
+
 def test_a_withdrawn_alert_is_no_record_and_has_no_end_to_bill(journal):
     started, withdrawn = connection(journal, AiringStarted(0, airing()), AiringWithdrawn(0))
     assert (withdrawn["type"], withdrawn["alert"]) == ("copy.withdrawn", started["alert"])
@@ -52,13 +60,14 @@ def test_a_withdrawn_alert_is_no_record_and_has_no_end_to_bill(journal):
 def test_a_crash_leaves_the_last_running_values(tmp_path):
     with Journal(tmp_path) as journal:
         alerts = Alerts(UDP, journal)
-        for message in (AiringStarted(0, airing(end_s=3)), AiringRunning(0, airing(end_s=12))):
+        for message in (AiringStarted(0, airing(end_s=3), b"picture"), AiringRunning(0, airing(end_s=12))):
             alerts.take(message)
         (started,) = journal.commit()
     with Journal(tmp_path) as journal:
         journal.submit(ledger.interrupt)
         (ended,) = journal.commit()
     assert (ended["alert"], ended["interrupted"], ended["reference_end"]) == (started["alert"], True, 12)
+    assert ended["evidence"] == f"/v1/alerts/{ended['alert']}/evidence"
 
 
 def test_an_airing_that_is_taken_up_again_is_revised_and_its_gap_listed(journal):
