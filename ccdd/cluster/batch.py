@@ -1,9 +1,10 @@
 """Scanning many files on all cores. Only the workers load the libraries, so start-up is paid once."""
 
 import functools
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
 
 from ccdd.cluster.connection import AUTO, LOCAL, connect
 from ccdd.cluster.layout import Layout, Place, is_sharded
@@ -12,11 +13,29 @@ from ccdd.matching.results import Scan
 from ccdd.matching.stages import ALL_STAGES, Stages
 from ccdd.workers import Runner, run_jobs
 
+if TYPE_CHECKING:
+    from ccdd.matching.searcher import Searcher
+
+Result = TypeVar("Result")
+Examine = Callable[["Searcher", Path, int], Result]
+
 
 def scan_files(
     index: Path, paths: Sequence[Path], cores: int = 1, stages: Stages = ALL_STAGES, run: Runner = run_jobs
 ) -> Iterator[Scan]:
     """Each file's scan, as it is done. A missing or empty index is an error before any file is read."""
+    return examine_files(index, paths, cores, run, functools.partial(_scan, stages), Scan.unreadable)
+
+
+def examine_files(
+    index: Path,
+    paths: Sequence[Path],
+    cores: int,
+    run: Runner,
+    examine: Examine[Result],
+    on_failure: Callable[[Path, str], Result],
+) -> Iterator[Result]:
+    """Has workers call `examine(searcher, path, threads)` for each file, wherever they and the index are."""
     layout = None
     if is_sharded(index):
         layout = Layout.read(index)
@@ -25,10 +44,8 @@ def scan_files(
             connect(LOCAL)
     elif isinstance(run, RayRunner) and not run.is_local:
         layout = _lend(index)
-    # Ray's workers have another working folder.
-    base = Path.cwd() if isinstance(run, RayRunner) else Path()
-    work = functools.partial(_scan, base, index, layout, stages, threads_per_job(run, cores, len(paths)))
-    return run(work, paths, cores, on_failure=Scan.unreadable)
+    work = functools.partial(_examine, index, layout, examine, threads_per_job(run, cores, len(paths)))
+    return run(work, paths, cores, on_failure=on_failure)
 
 
 def _lend(index: Path) -> Layout:
@@ -44,9 +61,16 @@ def _lend(index: Path) -> Layout:
     return layout
 
 
-def _scan(base: Path, index: Path, layout: Layout | None, stages: Stages, threads: int, path: Path) -> Scan:
+def _examine(
+    index: Path, layout: Layout | None, examine: Examine[Result], threads: int, path: Path
+) -> Result:
     from ccdd.cluster.opening import open_searcher
+
+    with open_searcher(index, layout=layout) as searcher:
+        return examine(searcher, path, threads)
+
+
+def _scan(stages: Stages, searcher: "Searcher", path: Path, threads: int) -> Scan:
     from ccdd.matching.scan import scan_file
 
-    with open_searcher(base / index, layout=layout) as searcher:
-        return replace(scan_file(searcher, base / path, stages, threads), query=str(path))
+    return scan_file(searcher, path, stages, threads)

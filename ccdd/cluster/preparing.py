@@ -17,15 +17,14 @@ _vocabulary_of = functools.lru_cache(maxsize=1)(Vocabulary.from_bytes)
 
 def prepare_anywhere(vocabulary: Vocabulary, cores: int, run: Runner, jobs: list[Job]) -> Iterator[Prepared]:
     threads = threads_per_job(run, cores, len(jobs))
-    work = functools.partial(_prepare, vocabulary.to_bytes(), Path.cwd(), threads)
+    work = functools.partial(_prepare, vocabulary.to_bytes(), threads)
     return run(work, jobs, cores, on_failure=lambda job, cause: Prepared(job, failure=cause))
 
 
-def _prepare(vocabulary: bytes, working_folder: Path, threads: int, job: Job) -> Prepared:
+def _prepare(vocabulary: bytes, threads: int, job: Job) -> Prepared:
     from ccdd.ingest.preparing import prepare
 
-    located = replace(job, request=replace(job.request, path=working_folder / job.request.path))
     with folder.scratch(Path(tempfile.gettempdir())) as spool_folder:
-        prepared = prepare(located, _vocabulary_of(vocabulary), spool_folder, threads)
+        prepared = prepare(job, _vocabulary_of(vocabulary), spool_folder, threads)
         entry = prepared.entry and replace(prepared.entry, records=list(prepared.entry.records))
-    return replace(prepared, job=replace(prepared.job, request=job.request), entry=entry)
+    return replace(prepared, entry=entry)

@@ -1,7 +1,11 @@
 """A runner of jobs that uses a Ray cluster. Importing this module does not import Ray."""
 
+import contextlib
+import os
 import pickle
+import tempfile
 from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
 from typing import TypeVar
 
 from ccdd.cluster.connection import LOCAL, connect
@@ -43,5 +47,10 @@ def threads_per_job(run: Runner, cores: int, job_count: int) -> int:
     return 1 if isinstance(run, RayRunner) else cores_per_job(cores, job_count)
 
 
-def run_pickled(work: bytes, job: bytes) -> bytes:
-    return pickle.dumps(pickle.loads(work)(pickle.loads(job)))
+def run_pickled(working_folder: Path, work: bytes, job: bytes) -> bytes:
+    """Relative paths mean what they meant to the caller, or nothing on a node that lacks its folder."""
+    with (
+        tempfile.TemporaryDirectory(prefix="ccdd-") as empty,
+        contextlib.chdir(working_folder if os.access(working_folder, os.X_OK) else empty),
+    ):
+        return pickle.dumps(pickle.loads(work)(pickle.loads(job)))

@@ -7,6 +7,7 @@ import os
 import pickle
 import time
 from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
 from typing import Any, TypeVar
 
 import ray
@@ -51,7 +52,7 @@ def spread(
                 room = most_at_once or JOBS_PER_CORE * max(cores, 1)
                 recount_at_s = time.monotonic() + RECOUNT_CORES_S
             for job in itertools.islice(waiting, max(room - len(running), 0)):
-                running[task.remote(shared_work, pickle.dumps(job))] = job
+                running[task.remote(Path.cwd(), shared_work, pickle.dumps(job))] = job
             if not running:
                 return
             for done in ray.wait(list(running), timeout=RECOUNT_CORES_S, fetch_local=False)[0]:
@@ -88,9 +89,9 @@ def _pool() -> Pool:
     return Pool()
 
 
-def _carry_out(work: bytes, job: bytes) -> bytes:
+def _carry_out(working_folder: Path, work: bytes, job: bytes) -> bytes:
     """Only bytes pass through Ray's worker, which thus loads none of the libraries."""
-    (result,) = _pool().run(functools.partial(run_pickled, work), [job], 1, _fail)
+    (result,) = _pool().run(functools.partial(run_pickled, working_folder, work), [job], 1, _fail)
     return result
 
 
