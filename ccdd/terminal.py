@@ -17,6 +17,10 @@ EXIT_WRONG_CALL = 2
 
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON Lines instead of a table.")]
 JobsOption = Annotated[int | None, typer.Option(min=1, help="Cores to use.", show_default="all")]
+RayOption = Annotated[
+    str | None,
+    typer.Option(metavar="ADDRESS", help="Share the files out over a Ray cluster: HOST:PORT, auto or local."),
+]
 
 
 def new_app(help_text: str) -> typer.Typer:

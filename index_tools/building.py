@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ccdd import terminal
-from ccdd.terminal import JobsOption, clock
+from ccdd.terminal import JobsOption, RayOption, clock
 from ccdd.workers import core_count
 from index_tools.arguments import IndexArgument, counted
 from index_tools.progress import progress
@@ -29,6 +29,7 @@ def add(
         typer.Argument(help="Files, folders of them, or manifests (.csv, .tsv, .jsonl).", readable=False),
     ],
     jobs: JobsOption = None,
+    ray: RayOption = None,
     vocabulary: Annotated[
         Path | None, typer.Option(help="For a new index: a file made by `train`.", show_default="built in")
     ] = None,
@@ -38,9 +39,9 @@ def add(
     as_json: LinesOption = False,
 ) -> None:
     """Index videos and pictures. Makes the index if need be, and skips what is done."""
+    from ccdd.cluster.opening import create_library
+    from ccdd.cluster.running import runner_for
     from ccdd.features.vocabulary import Vocabulary
-    from ccdd.index.store import create_store
-    from ccdd.ingest.adding import add_files
     from ccdd.ingest.manifest import requests_for
 
     with terminal.plain_errors():
@@ -48,8 +49,9 @@ def add(
             replace(request, overwrite=overwrite and bool(request.id))
             for request in requests_for(paths, index)
         ]
-        store = create_store(index, Vocabulary.load(vocabulary) if vocabulary else None)
-        additions = add_files(store, requests, jobs or core_count())
+        run = runner_for(ray, jobs)
+        library = create_library(index, Vocabulary.load(vocabulary) if vocabulary else None)
+        additions = library.add_files(requests, jobs or core_count(), run)
         _tell(_with_time_left(additions, requests), as_json)
 
 

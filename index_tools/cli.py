@@ -2,7 +2,7 @@
 
 from ccdd import terminal
 from ccdd.workers import tune_process
-from index_tools import building, concepts, learning, listing, upkeep
+from index_tools import building, concepts, learning, listing, sharding, upkeep
 from index_tools.evaluation import cli as evaluation
 
 app = terminal.new_app("Build, maintain and evaluate ccdd's indexes of reference videos.")
@@ -17,6 +17,8 @@ app.command()(upkeep.compact)
 app.command()(upkeep.backup)
 app.command()(upkeep.restore)
 app.command()(building.merge)
+app.command()(sharding.shard)
+app.command()(sharding.release)
 app.command()(learning.train)
 app.add_typer(concepts.app, name="concepts")
 evaluation.app.command("concepts")(concepts.evaluate)

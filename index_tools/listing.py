@@ -14,11 +14,10 @@ from index_tools.progress import progress
 
 def list_references(index: IndexArgument, as_json: JsonOption = False) -> None:
     """Show the references."""
-    from ccdd.index import catalogue
-    from ccdd.index.store import open_store
+    from ccdd.cluster.opening import open_library
 
-    with terminal.plain_errors(), open_store(index).read() as transaction:
-        references = catalogue.references(transaction)
+    with terminal.plain_errors():
+        references = open_library(index).references()
     if as_json:
         for reference in references:
             fields = asdict(reference)

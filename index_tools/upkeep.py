@@ -15,17 +15,16 @@ def remove(
     index: IndexArgument, ids: Annotated[list[str], typer.Argument(help="Ids, as `list` shows them.")]
 ) -> None:
     """Remove references: all of these, or none if one is unknown."""
-    from ccdd.index import writing
-    from ccdd.index.store import open_store
+    from ccdd.cluster.opening import open_library
 
     with terminal.plain_errors():
-        writing.remove(open_store(index), ids)
+        open_library(index).remove(ids)
     print(f"Removed {counted(len(set(ids)), 'reference')}.")
 
 
 def check(index: IndexArgument) -> None:
     """Verify every page and record. The exit status is 0 when the index is sound."""
-    from ccdd.index.checking import faults_of
+    from ccdd.cluster.checking import faults_of
 
     fault_count = 0
     with terminal.plain_errors():
@@ -82,9 +81,7 @@ def restore(
 
 
 def _contents(index: Path) -> str:
-    from ccdd.index import catalogue
-    from ccdd.index.store import open_store
+    from ccdd.cluster.opening import open_library
 
-    store = open_store(index)
-    with store.read() as transaction:
-        return f"{counted(len(catalogue.numbers(transaction)), 'reference')}, {disk_size(store.size_bytes)}"
+    census = open_library(index).census()
+    return f"{counted(census.references, 'reference')}, {disk_size(census.size_bytes)}"

@@ -10,7 +10,7 @@ import typer
 from ccdd import terminal
 from ccdd.commands.arguments import IndexArgument
 from ccdd.paths import files_in
-from ccdd.terminal import JobsOption, JsonOption, clock
+from ccdd.terminal import JobsOption, JsonOption, RayOption, clock
 from ccdd.workers import core_count
 
 if TYPE_CHECKING:
@@ -33,6 +33,7 @@ def scan(
     paths: Annotated[list[Path], typer.Argument(help="Video files, or folders of them.", readable=False)],
     as_json: JsonOption = False,
     jobs: JobsOption = None,
+    ray: RayOption = None,
     rules: Annotated[
         Path | None, typer.Option(metavar="FILE", help="A TOML file of rules that allow, review or block.")
     ] = None,
@@ -45,12 +46,15 @@ def scan(
     ] = None,
 ) -> None:
     """Say which references appear in videos, and when."""
+    from ccdd.cluster.running import runner_for
     from ccdd.decisions.screening import screen_files
 
     results = []
     with terminal.plain_errors():
         files = files_in(paths)
-        screened = screen_files(index, files, jobs or core_count(), _read_rules(rules), uploader)
+        screened = screen_files(
+            index, files, jobs or core_count(), _read_rules(rules), uploader, runner_for(ray, jobs)
+        )
         for result, judgement in terminal.with_progress(screened, len(files), "Scanning"):
             results.append((result, judgement))
             if as_json:
@@ -89,7 +93,7 @@ def _print_table(results: list[tuple["Scan", "Judgement"]], *, with_decisions: b
 
 
 def _rows(result: "Scan") -> Iterator[tuple[str, ...]]:
-    partly = [] if result.complete else ["only partly read"]
+    partly = [] if result.complete else [result.error or "only partly read"]
     if not result.copies:
         doubt = "too little picture to judge" if result.outcome == "inconclusive" else ""
         yield result.query, result.outcome, "", "", "", "", result.error or "".join(partly) or doubt

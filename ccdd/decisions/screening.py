@@ -3,11 +3,16 @@
 import functools
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+from ccdd.cluster.batch import examine_files
 from ccdd.decisions.judging import Judgement, judge, references_in
 from ccdd.decisions.rules import Rules
 from ccdd.matching.results import Scan
-from ccdd.workers import Runner, cores_per_job, run_jobs
+from ccdd.workers import Runner, run_jobs
+
+if TYPE_CHECKING:
+    from ccdd.matching.searcher import Searcher
 
 
 def screen_files(
@@ -19,16 +24,13 @@ def screen_files(
         scan = Scan.unreadable(path, cause)
         return scan, judge(scan, {}, rules, uploader)
 
-    work = functools.partial(_screen, index, cores_per_job(cores, len(paths)), rules, uploader)
-    return run(work, paths, cores, on_failure=on_failure)
+    return examine_files(index, paths, cores, run, functools.partial(_screen, rules, uploader), on_failure)
 
 
 def _screen(
-    index: Path, threads: int, rules: Rules, uploader: str | None, path: Path
+    rules: Rules, uploader: str | None, searcher: "Searcher", path: Path, threads: int
 ) -> tuple[Scan, Judgement]:
-    from ccdd.cluster.opening import open_searcher
     from ccdd.matching.scan import scan_file
 
-    with open_searcher(index) as searcher:
-        scan = scan_file(searcher, path, threads=threads)
-        return scan, judge(scan, references_in(scan, searcher), rules, uploader)
+    scan = scan_file(searcher, path, threads=threads)
+    return scan, judge(scan, references_in(scan, searcher), rules, uploader)
