@@ -15,6 +15,8 @@ from ccdd.video.picture import resize
 from ccdd.video.source import FALLBACK_FPS
 
 PALETTE_ATTACHMENT = "palette"
+# A photo is proved by its details alone, and one frame costs little.
+PROXY_CRF = 8
 
 
 def record_photo(path: Path, vocabulary: Vocabulary, recorder: Recorder) -> Measures:
@@ -23,7 +25,7 @@ def record_photo(path: Path, vocabulary: Vocabulary, recorder: Recorder) -> Meas
     width, height = size_px = (grey.shape[1], grey.shape[0])
     if len(points := reference_points(grey, vocabulary, quota=PHOTO_QUOTA)) >= MIN_POINTS:
         recorder.keyframe(Keyframe(0.0, points))
-    encoder = ProxyEncoder(proxy_size(size_px), FALLBACK_FPS, recorder.proxy_chunk)
+    encoder = ProxyEncoder(proxy_size(size_px), FALLBACK_FPS, recorder.proxy_chunk, PROXY_CRF)
     encoder.add(0.0, resize(grey, proxy_size(size_px)))
     encoder.finish(0.0)
     scale = previews.LONGEST_SIDE_PX / max(size_px)
