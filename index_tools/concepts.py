@@ -66,8 +66,9 @@ def tag(
     shot_counts, failed = [], 0
     with terminal.plain_errors():
         library, fingerprint = open_library(index), model_file.fingerprint(model_file.load(model))
-        wanted = [reference for reference in library.references() if not ids or reference.id in ids]
-        if unknown := set(ids or ()) - {reference.id for reference in wanted}:
+        named = set(ids or ())
+        wanted = [reference for reference in library.references() if not named or reference.id in named]
+        if unknown := named - {reference.id for reference in wanted}:
             raise UnknownReferenceError(f"Index '{index}' has no reference '{min(unknown)}'.")
         done = set().union(*library.read_all(functools.partial(tagged_by, fingerprint)))
         due = [reference for reference in wanted if reference.id not in done]

@@ -14,7 +14,7 @@ SHORTEST_SHOT_S = 0.4
 WINDOW_FRAMES = 2
 # The detector costs an eighth of decoding a small frame. So it is asked only where the mean change of colour
 # reaches this many levels, and this many times that of the frames around.
-SUSPECT_CHANGE = 5.0
+SUSPECT_CHANGE = 7.0
 SUSPECT_RATIO = 2.0
 # The detector only counts frames. Their times are ours.
 _ANY_RATE = 25.0

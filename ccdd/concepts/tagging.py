@@ -44,9 +44,7 @@ def _tag_video(model: Model, path: Path, listed: Sequence[ListedShot], threads: 
         shots = sorted(
             _tagged(model, shot) for shot in (listed_shots(frames, listed) if listed else _detected(frames))
         )
-        stopped_early = next(frames, None) is not None
-        complete = not (source.damaged_packets or source.read_error) if stopped_early else source.complete
-    if listed and complete:
+    if listed and source.complete:
         last = max(listed, key=lambda shot: shot.end_s if len(shots) == len(listed) else shot.start_s)
         if len(shots) < len(listed) or last.end_s > source.end_s + MAX_OVERRUN_S:
             raise UnreadableVideoError(
@@ -55,7 +53,7 @@ def _tag_video(model: Model, path: Path, listed: Sequence[ListedShot], threads: 
             )
     if not shots:
         raise UnreadableVideoError("no picture of it can be decoded")
-    return Tagging(str(path), model.concepts, shots, complete)
+    return Tagging(str(path), model.concepts, shots, source.complete)
 
 
 def _detected(frames: Iterable[Thumbnail]) -> Iterator[Shot]:
@@ -72,7 +70,7 @@ def _tagged(model: Model, shot: Shot) -> TaggedShot:
 
 
 def _rgb(frame: Frame) -> U8:
-    """No larger than it is stored: colour conversion alone is several times faster than scaling."""
+    """At the size at which pictures are read, unless it is smaller already."""
     sides_px = frame.stored.width * frame.pixel_aspect, frame.stored.height
     return frame.rgb(round(max(sides_px) * min(1, math.sqrt(READ_AREA_PX / math.prod(sides_px)))))
 
