@@ -24,3 +24,8 @@ def test_a_flipped_bit_is_found_or_harmless(specimen):
 def test_a_wrong_commit_number_cannot_undo_the_last_change_unnoticed(specimen, page):
     first_bit = 8 * (page * PAGE_BYTES + META_BYTES - 8)
     assert {specimen.verdict(first_bit + bit) for bit in (0, 1, 2, 3, 4, 63)} == {"found"}
+
+
+@pytest.mark.parametrize("page", [0, 1])
+def test_a_flag_that_would_crash_lmdb_is_found(specimen, page):
+    assert {specimen.verdict(8 * (page * PAGE_BYTES + place) + 2) for place in (44, 92)} == {"found"}
