@@ -67,10 +67,13 @@ def extract(grey: U8, quota: Quota, shunned_hw: Bool | None = None, *, flip: boo
     return describe(detect(grey, quota, shunned_hw), (grey.shape[1], grey.shape[0]), flip=flip)
 
 
-def describe(octaves: list[Octave], size_px: tuple[int, int], *, flip: bool) -> Regions:
-    """The octaves' regions, in their order."""
+def describe(
+    octaves: list[Octave], size_px: tuple[int, int], *, flip: bool, angle_rad_n: F32 | None = None
+) -> Regions:
+    """The octaves' regions, in their order. Each is turned to its dominant gradient, or as given."""
     count = sum(len(octave.regions_n5) for octave in octaves)
-    geometry, angle = np.empty((count, 3), np.float32), np.empty(count, np.float32)
+    geometry = np.empty((count, 3), np.float32)
+    angle = np.full(count, np.nan, np.float32) if angle_rad_n is None else angle_rad_n
     sift, spin = np.empty((count, SIFT_SIZE), np.float32), np.empty((count, SPIN_SIZE), np.float32)
     flipped = np.empty(count, bool)
     part = slice(0, 0)
@@ -94,9 +97,11 @@ def _describe(
     for i in range(len(regions_n5)):
         image = levels_lhw[int(regions_n5[i, LEVEL])]
         x, y, spacing = regions_n5[i, X], regions_n5[i, Y], SPACING_SIGMAS * regions_n5[i, SIGMA]
-        sample_patch(image, x, y, spacing, 0.0, small)
-        gradient_field(small, field)
-        angle = dominant_angle(field, scratch)
+        angle = float(angle_n[i])
+        if math.isnan(angle):
+            sample_patch(image, x, y, spacing, 0.0, small)
+            gradient_field(small, field)
+            angle = dominant_angle(field, scratch)
         sample_patch(image, x, y, spacing, angle, patch)
         gradient_field(patch, field)
         angle_n[i] = angle
