@@ -10,8 +10,6 @@ from typing import Protocol, TypeVar
 Job = TypeVar("Job")
 Result = TypeVar("Result")
 
-CRASHED = "the decoder crashed on it"
-
 
 class Runner(Protocol):
     """`run_jobs`, or the `run` of a pool that outlasts the call."""
@@ -52,12 +50,11 @@ def run_jobs(
     work: Callable[[Job], Result],
     jobs: Sequence[Job],
     processes: int,
-    on_crash: Callable[[Job], Result] | None = None,
     *,
-    on_failure: Callable[[Job, str], Result] | None = None,
+    on_failure: Callable[[Job, str], Result],
 ) -> Iterator[Result]:
     """Each job's result, as it is done, from a pool that lasts as long. See `Pool.run`."""
     from ccdd.pool import Pool
 
     with contextlib.closing(Pool()) as pool:
-        yield from pool.run(work, jobs, processes, on_failure or (lambda job, _: on_crash(job)))  # type: ignore[misc]
+        yield from pool.run(work, jobs, processes, on_failure)

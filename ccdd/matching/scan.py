@@ -6,8 +6,10 @@ from dataclasses import dataclass, replace
 from multiprocessing.pool import ThreadPool
 from pathlib import Path
 
-from ccdd.errors import UnreadableVideoError
+from ccdd.errors import UnreadableVideoError, UnusableIndexError
+from ccdd.index.catalogue import Reference
 from ccdd.matching import slices
+from ccdd.matching.bridging import bridge_damage
 from ccdd.matching.detector import Detector
 from ccdd.matching.events import Copy
 from ccdd.matching.evidence import SHORTEST_COPY_S
@@ -65,7 +67,7 @@ def scan_file(
     copies = [
         replace(copy, track=number)
         for number, track in enumerate(tracks)
-        for copy in slices.join(part.copies for part in track)
+        for copy in _joined(track, searcher)
     ]
     copies.sort(key=lambda copy: (copy.query_start, copy.reference))
     lapse = next((part.lapse for part in parts if part.lapse), None)
@@ -74,6 +76,17 @@ def scan_file(
     outcome: Outcome = "match" if copies else "clean" if judged else "inconclusive"
     delay = round(parts[0].delay_s, 3) if parts[0].delay_s >= SHORTEST_DELAY_S else None
     return Scan(str(path), outcome, round(seconds, 3), complete, tuple(copies), lapse, picture_delay=delay)
+
+
+def _joined(track: list[_Part], searcher: Searcher) -> list[Copy]:
+    def look_up(reference_id: str) -> Reference | None:
+        # What was found before a shard was lost is still reported.
+        with contextlib.suppress(UnusableIndexError):
+            return searcher.reference(reference_id)
+        return None
+
+    copies = slices.join(part.copies for part in track)
+    return bridge_damage(copies, look_up, query_is_damaged=not all(part.complete for part in track))
 
 
 class _FileScan:

@@ -1,7 +1,7 @@
 """Cutting a long video into slices that can be scanned apart, and joining what they find."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from ccdd.matching.events import Copy
@@ -42,27 +42,31 @@ def cut(seconds: float, most: int) -> list[Slice]:
     return list(map(Slice, [-math.inf, *seams_s], [*seams_s, math.inf]))
 
 
-def join(copies_by_slice: Iterable[list[Copy]]) -> list[Copy]:
+def share_a_place(first: Copy, second: Copy) -> bool:
+    return first.reference == second.reference and same_place(
+        from_corners(first.placement), from_corners(second.placement)
+    )
+
+
+def _overlap(first: Copy, second: Copy) -> bool:
+    shared_s = min(first.query_end, second.query_end) - max(first.query_start, second.query_start)
+    return shared_s > LEAST_SHARED_S and share_a_place(first, second)
+
+
+def join(
+    copies_by_slice: Iterable[list[Copy]], are_one: Callable[[Copy, Copy], bool] = _overlap
+) -> list[Copy]:
     """One report for each copy, although two slices saw it."""
     joined: list[Copy] = []
     for copies in copies_by_slice:
         earlier = len(joined)
         for copy in copies:
-            twin = next((i for i in range(earlier) if _are_one(joined[i], copy)), None)
+            twin = next((i for i in range(earlier) if are_one(joined[i], copy)), None)
             if twin is None:
                 joined.append(copy)
             else:
                 joined[twin] = _continued(joined[twin], copy)
     return joined
-
-
-def _are_one(first: Copy, second: Copy) -> bool:
-    shared_s = min(first.query_end, second.query_end) - max(first.query_start, second.query_start)
-    return (
-        first.reference == second.reference
-        and shared_s > LEAST_SHARED_S
-        and same_place(from_corners(first.placement), from_corners(second.placement))
-    )
 
 
 def _continued(first: Copy, second: Copy) -> Copy:

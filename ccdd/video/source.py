@@ -200,6 +200,7 @@ class Source:
         packets = self._container.demux(self.stream) if self._is_live else self._container.demux()
         # MP4 finds its packets by an index, and may keep them in any order.
         may_skip_bytes = not self._is_live and self.format_name != _MP4
+        position_bytes = 0
         while True:
             with Watched():
                 data = cast("Data | None", next(packets, None))
@@ -208,8 +209,16 @@ class Source:
             if not data.size:
                 continue
             is_frame = data.stream_index == self.stream.index
+            if is_frame and self.format_name == "mpegts" and data.pos is not None and not self._is_live:
+                # When a track moves to another PID, the old one's last frame comes out at the very end.
+                if data.pos < position_bytes:
+                    continue
+                position_bytes = data.pos
             if is_frame and may_skip_bytes:
-                stamp_s = self._seconds(data.pts if data.dts is None else data.dts)
+                # Matroska's decoding stamps are guesses that lag behind.
+                stamp_s = self._seconds(
+                    data.pts if data.dts is None or self.format_name == _MATROSKA else data.dts
+                )
                 self.damaged_packets += self._account.finds_hole(data.pos, stamp_s, self._duration_s(data))
             self._account.count(data)
             if is_frame:
