@@ -8,6 +8,8 @@ from numba import njit, types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
+from ccdd.kernel_cache import enable_cache
+
 NEAR_BLOCK = 64
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -15,7 +17,9 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 def kernel(function: Function) -> Function:
     """Compile once and cache. Sums may be reordered, so that they vectorise; NaN keeps its meaning."""
     relaxed = {"reassoc", "contract", "arcp", "nsz"}
-    return cast(Function, njit(cache=True, nogil=True, fastmath=relaxed, error_model="numpy")(function))
+    dispatcher = njit(nogil=True, fastmath=relaxed, error_model="numpy")(function)
+    enable_cache(dispatcher)
+    return cast(Function, dispatcher)
 
 
 def _count_bits(_typing_context: Any, _value: Any) -> Any:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from ccdd.errors import CcddError
+from ccdd.sidecars import is_sidecar
 
 
 def files_in(paths: Sequence[Path]) -> list[Path]:
@@ -14,7 +15,7 @@ def files_in(paths: Sequence[Path]) -> list[Path]:
 
 
 def expand(paths: Iterable[Path]) -> list[Path]:
-    """Each file once. Folders are searched to any depth, leaving out hidden names.
+    """Each file once. Folders are searched to any depth, leaving out hidden names and sidecars.
 
     What is missing or cannot be listed is kept, so that reading it reports the cause.
     """
@@ -29,6 +30,7 @@ def expand(paths: Iterable[Path]) -> list[Path]:
         if (real := os.path.realpath(path)) not in seen_folders:
             seen_folders.add(real)
             for child in children:
-                yield from walk(child)
+                if not is_sidecar(child):
+                    yield from walk(child)
 
     return list(dict.fromkeys(file for path in paths for file in walk(path)))
