@@ -12,6 +12,7 @@ from ccdd.web.claims import claim_routes
 from ccdd.web.description import describe
 from ccdd.web.event_stream import event_routes
 from ccdd.web.feeds import feed_routes
+from ccdd.web.find import find_routes
 from ccdd.web.probes import probe_routes
 from ccdd.web.problems import EscapedJSONResponse, answer_errors_as_problems
 from ccdd.web.scans import scan_routes
@@ -42,6 +43,7 @@ def create_app(supervisor: Supervisor, *, on_loopback: bool) -> FastAPI:
         alert_review_routes(supervisor),
         scan_routes(supervisor),
         claim_routes(supervisor),
+        find_routes(supervisor),
     ):
         app.include_router(routes)
 

@@ -14,6 +14,7 @@ from ccdd.terminal import JobsOption, JsonOption
 from ccdd.workers import core_count
 from index_tools.arguments import IndexArgument, output_file
 from index_tools.evaluation.matches import EvaluationError
+from index_tools.evaluation.stills_cli import stills
 
 
 class CopiesByDefault(TyperGroup):
@@ -87,3 +88,6 @@ def copies(
         print(terminal.printable(note), file=sys.stderr if as_json else sys.stdout)
     if any(scored.unread for scored in systems):
         raise typer.Exit(terminal.EXIT_BAD_INPUT)
+
+
+app.command()(stills)
