@@ -29,6 +29,14 @@ LEAVE_WITHIN_S = 2.0
 JOINED_VARIABLE = "CCDD_RAY_ADDRESS"
 # Ray's sockets live in its temporary folder, and a socket's path holds only 107 bytes.
 _SHORT_FOLDER = "/tmp"
+# Ray reads these as it is imported.
+_SWITCHED_OFF = {
+    "RAY_USAGE_STATS_ENABLED": "0",
+    # A late call would otherwise start a cluster of its own.
+    "RAY_ENABLE_AUTO_CONNECT": "0",
+    # Under `uv run`, Ray would otherwise copy the working folder, videos and all, to every node.
+    "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
+}
 
 _joining = threading.Lock()
 _has_joined = False
@@ -49,8 +57,7 @@ def connect(address: str, cores: int | None = None) -> None:
         if importlib.util.find_spec("ray") is None:
             raise ClusterError("This needs Ray. Install it with `pip install 'ccdd[cluster]'`.")
         address = os.environ.get(JOINED_VARIABLE) or address
-        # Ray reads these as it is imported.
-        os.environ |= {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_AUTO_CONNECT": "0"}
+        os.environ |= _SWITCHED_OFF
         if address == LOCAL or (address != AUTO and _is_loopback(head_of(address)[0])):
             keep_to_loopback()
         import ray
@@ -134,7 +141,9 @@ def _init(address: str, **options: Any) -> None:
 
     # Standard output is for results. Whatever `log_to_driver` says, Ray prints there when a node dies.
     ray._private.worker._worker_logs_enabled = False
-    ray.init(address, namespace=NAMESPACE, log_to_driver=False, logging_level=logging.ERROR, **options)
+    # Ray's workers import from the working folder, which may be one of uploads.
+    with contextlib.chdir("/"):
+        ray.init(address, namespace=NAMESPACE, log_to_driver=False, logging_level=logging.ERROR, **options)
 
 
 def _is_loopback(host: str) -> bool:

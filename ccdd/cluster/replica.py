@@ -8,7 +8,7 @@ import time
 from typing import Any
 
 import ray
-from ray.exceptions import ActorDiedError, GetTimeoutError, RayError
+from ray.exceptions import ActorDiedError, GetTimeoutError, RayError, RayTaskError
 
 from ccdd.cluster.connection import NAMESPACE, in_background
 from ccdd.cluster.layout import Layout, Place
@@ -69,10 +69,10 @@ class Replica:
         return False
 
     def send(self, method: str, *arguments: bytes) -> Any:
-        remote = getattr(self._handle(), method)
-        return (remote.options(concurrency_group="working") if method == "work" else remote).remote(
-            *arguments
-        )
+        call = getattr(self._handle(), method)
+        if method == "work":
+            call = call.options(concurrency_group="working")
+        return call.remote(*arguments)
 
     def receive(self, pending: Any, deadline_s: float = math.inf) -> Any:
         """The result of what was sent. An error of the function's own is raised as it is."""
@@ -81,7 +81,7 @@ class Replica:
             result, error = pickle.loads(ray.get(pending, timeout=timeout_s))
         except GetTimeoutError as failure:
             raise self._lose("it does not answer in time", 0.0) from failure
-        except ray.exceptions.RayTaskError as failure:
+        except RayTaskError as failure:
             raise self._lose(f"its actor failed with {failure.cause!r}", 0.0) from failure
         except RayError as failure:
             if isinstance(failure, ActorDiedError):
@@ -108,19 +108,22 @@ class Replica:
                 in_background(self._greet)
 
     def _greet(self, leaving: threading.Event) -> None:
-        greeting = self.send("greet")
         while not leaving.is_set():
-            if not ray.wait([greeting], timeout=GREET_EVERY_S)[0]:
-                continue
             try:
+                greeting = self.send("greet")
+                while not ray.wait([greeting], timeout=GREET_EVERY_S)[0]:
+                    if leaving.is_set():
+                        return
                 self.receive(greeting)
             except ReplicaError:
-                leaving.wait(GREET_EVERY_S)
-                greeting = self.send("greet")
-                continue
-            with self._lock:
-                self.trouble, self._is_greeting = None, False
-            return
+                pass
+            except Exception as error:
+                self._lose(f"it cannot start ({error!r})", 0.0)
+            else:
+                with self._lock:
+                    self.trouble, self._is_greeting = None, False
+                return
+            leaving.wait(GREET_EVERY_S)
 
     def _handle(self) -> Any:
         self._actor = actor = self._actor or _Actor.options(

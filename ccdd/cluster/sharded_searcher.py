@@ -28,14 +28,14 @@ REMEMBERED_REFERENCES = 4096
 class ShardedSearcher(Searcher):
     """While a shard is lost, it answers from the others, and `take_lapse` says so."""
 
-    def __init__(self, shards: Shards) -> None:
+    def __init__(self, shards: Shards, seen: OrderedDict[str, Reference] | None = None) -> None:
         self._shards = shards
         # Searchers spread themselves over the replicas.
         self._first_replica = random.SystemRandom().randrange(1 << 30)
         self._lapse: ShardLostError | None = None
         self._newest_numbers = dict.fromkeys(shards.all, -1)
         self._ask_for_news_at_s = 0.0
-        self._seen: OrderedDict[str, Reference] = OrderedDict()
+        self._seen = OrderedDict() if seen is None else seen
 
     @property
     def vocabulary(self) -> Vocabulary:
@@ -59,8 +59,8 @@ class ShardedSearcher(Searcher):
         try:
             reference = self._ask_holder(reference_id, methodcaller("reference", reference_id))
         except ShardLostError:
-            if reference_id in self._seen:
-                return self._seen[reference_id]
+            if last_seen := self._seen.get(reference_id):
+                return last_seen
             raise
         if reference:
             self._remember(reference)
@@ -92,7 +92,7 @@ class ShardedSearcher(Searcher):
         return str(lapse) if lapse else None
 
     def for_another_thread(self) -> "ShardedSearcher":
-        return ShardedSearcher(self._shards)
+        return ShardedSearcher(self._shards, self._seen)
 
     def refresh(self) -> None:
         """The shards keep their own views fresh."""
@@ -116,8 +116,8 @@ class ShardedSearcher(Searcher):
         self._ask_for_news_at_s = time.monotonic() + NEWS_WITHIN_S
 
     def _remember(self, reference: Reference) -> None:
+        self._seen.pop(reference.id, None)
         self._seen[reference.id] = reference
-        self._seen.move_to_end(reference.id)
         if len(self._seen) > REMEMBERED_REFERENCES:
             self._seen.popitem(last=False)
 
