@@ -29,7 +29,7 @@ def make_exhibit(searcher: Searcher, library: Library, query: Path, copies: Sequ
     for place, part in samples(copies):
         frame_count = max(1, int((part.query_end - part.query_start) * FPS + 0.05))
         due_s = part.query_start + (np.arange(frame_count) + 0.5) / float(FPS)
-        if not (shown := sides.of_video(query, due_s.tolist())):
+        if not (shown := sides.of_video(query, due_s.tolist(), part.track)):
             continue
         since_s, queried = zip(*shown, strict=True)
         # The reference is taken where the query's frame began, or fast motion would show them apart.
