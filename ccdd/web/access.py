@@ -19,6 +19,8 @@ from ccdd.web.tokens import TokenError
 
 log = logging.getLogger(__name__)
 
+LARGEST_BODY_BYTES = 65_536
+"""Unless a route has a `max_body_size` of its own."""
 CONTENT_POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' blob:; media-src blob:; "
     "connect-src 'self'; form-action 'none'; base-uri 'none'; frame-ancestors 'none'; "
@@ -93,6 +95,8 @@ class Guard:
             return problem(403, "This route declares no scope, so it is closed to all.")
         if token and not token.grants_any(scopes):
             return problem(403, f"This needs a token with the scope {' or '.join(scopes)}.")
+        if int(headers.get("content-length", 0)) > (most_bytes := route.max_body_size or LARGEST_BODY_BYTES):
+            return problem(413, f"This request may have {most_bytes:,} bytes.")
         request.state.caller_name = token.name if token else None
         return None
 

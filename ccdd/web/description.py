@@ -5,8 +5,10 @@ from typing import Any
 
 from fastapi import FastAPI
 from fastapi.routing import iter_route_contexts
+from pydantic import BaseModel
 
 from ccdd.web.problems import MEDIA_TYPE, Problem
+from ccdd.web.receiving import FILE_FIELD
 from ccdd.web.scopes import declared_scopes
 
 _PROBLEM = {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}
@@ -14,6 +16,14 @@ _ERRORS = {
     "4XX": "The request is wrong (400, 404, 409, 422), not allowed (401, 403) or past a limit (413, 429).",
     "5XX": "The index, the journal or the tokens cannot be used now (503), or the daemon has a fault (500).",
 }
+
+
+def file_form(fields: type[BaseModel]) -> dict[str, Any]:
+    """For the `openapi_extra` of a route that streams a file from its body itself."""
+    schema = fields.model_json_schema()
+    schema["required"] = [FILE_FIELD]
+    schema["properties"][FILE_FIELD] = {"type": "string", "format": "binary"}
+    return {"requestBody": {"required": True, "content": {"multipart/form-data": {"schema": schema}}}}
 
 
 def describe(app: FastAPI) -> dict[str, Any]:

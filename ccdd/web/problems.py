@@ -14,13 +14,16 @@ from starlette.exceptions import HTTPException
 from ccdd.daemon.config import NAME, ConfigError
 from ccdd.daemon.journal.database import JournalError
 from ccdd.daemon.roster import RosterError
-from ccdd.errors import DuplicateIdError, UnreadableVideoError, UnusableIndexError
+from ccdd.errors import DuplicateIdError, UnknownReferenceError, UnreadableVideoError, UnusableIndexError
+from ccdd.web.reference_models import StaleRevisionError
 
 MEDIA_TYPE = "application/problem+json"
 _STATUSES: dict[type[Exception], int] = {
     ConfigError: 422,
     UnreadableVideoError: 422,
+    UnknownReferenceError: 404,
     RosterError: 409,
+    StaleRevisionError: 409,
     DuplicateIdError: 409,
     JournalError: 503,
     UnusableIndexError: 503,

@@ -102,6 +102,16 @@ def test_a_refusal_does_not_wait_for_the_body(connect):
         assert connection.recv(100).startswith(b"HTTP/1.1 401")
 
 
+def test_a_large_body_gets_the_right_refusal_as_a_problem(client, journal):
+    large, as_json = bytes(100_000), {"content-type": "application/json"}
+    answers = [client.post("/v1/feeds", content=body, headers=as_json) for body in (large, iter([large]))]
+    secret = tokens.add(journal.state, "ada", ["read"])
+    answers += [
+        client.post("/v1/scans", files={"file": large}, headers=sent) for sent in ({}, bearing(secret))
+    ]
+    assert [answer.json()["status"] for answer in answers] == [413, 413, 401, 403]
+
+
 def test_the_command_adds_and_removes_tokens_of_a_running_daemon(client, token, journal):
     secret = token("add", "ada", "--scope=scan", "--scope=read").stdout.strip()
     assert not any(secret.encode() in path.read_bytes() for path in journal.state.iterdir() if path.is_file())
