@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from fastapi import APIRouter, HTTPException
+from fastapi import APIRouter, HTTPException, Response
 
 from ccdd.daemon.config import Feed
 from ccdd.daemon.feed_status import Condition
@@ -38,6 +38,21 @@ def feed_routes(supervisor: Supervisor) -> APIRouter:
         if feed := roster.feeds.get(name):
             return describe(feed)
         raise HTTPException(404, _NO_SUCH_FEED)
+
+    @router.get(
+        "/{name}/picture",
+        response_class=Response,
+        responses={200: {"content": {"image/jpeg": {}}}, 204: {"description": "It has shown none yet."}},
+    )
+    async def get_picture(name: str) -> Response:
+        """Its latest picture. That is renewed once a minute, and within seconds of each request."""
+        if name not in roster.feeds:
+            raise HTTPException(404, _NO_SUCH_FEED)
+        if monitor := supervisor.monitors.get(name):
+            monitor.wants_snapshot = True
+            if jpeg := monitor.snapshot_jpeg:
+                return Response(jpeg, media_type="image/jpeg")
+        return Response(status_code=204)
 
     @router.post("", status_code=201, dependencies=[ADMIN])
     def add_feed(new: NewFeed) -> dict[str, Any]:
