@@ -44,6 +44,10 @@ def scan(
         Trigger | None,
         typer.Option(help="Exit with 3 on any match, or on this decision or a stricter one."),
     ] = None,
+    report: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE.html", help="Also write the evidence, with clips, as one file to send."),
+    ] = None,
 ) -> None:
     """Say which references appear in videos, and when."""
     from ccdd.cluster.running import runner_for
@@ -52,6 +56,10 @@ def scan(
     results = []
     with terminal.plain_errors():
         files = files_in(paths)
+        if report:
+            from ccdd.web.report import require_writable, write_report
+
+            require_writable(report)
         screened = screen_files(
             index, files, jobs or core_count(), _read_rules(rules), uploader, runner_for(ray, jobs)
         )
@@ -61,6 +69,9 @@ def scan(
                 terminal.print_json(result.as_json() | judgement.as_json())
     if not as_json:
         _print_table(results, with_decisions=rules is not None)
+    if report:
+        with terminal.plain_errors():
+            write_report(report, index, [result for result, _ in results], jobs or core_count())
     if fail_on and any(_triggers(fail_on, *pair) for pair in results):
         raise typer.Exit(EXIT_FLAGGED)
     if any(result.outcome == "unreadable" for result, _ in results):
