@@ -5,6 +5,7 @@ import sys
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Header, HTTPException, Query, Request, Response
+from fastapi.concurrency import run_in_threadpool
 from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
@@ -73,14 +74,15 @@ def scan_routes(supervisor: Supervisor) -> APIRouter:
 
     async def take_in(request: Request, idempotency_key: str | None) -> str:
         intake = uploads.intake
-        with intake.place(idempotency_key) as scan_id:
-            path = uploads.shelf.spooled(scan_id)
+        with intake.place(idempotency_key) as name:
+            path = uploads.shelf.spooled(name)
             file = await receive(request, path, supervisor.settings.uploads, intake.require_room)
             fields = ScanFields.model_validate(file.fields)
             particulars = Particulars(
                 file.name, file.sha256, file.size_bytes, fields.external_id or None, fields.uploader or None
             )
-            return await asyncio.to_thread(intake.accept, scan_id, particulars, idempotency_key)
+            # Not on asyncio's few threads: it waits for the disk and for a worker.
+            return await run_in_threadpool(intake.accept, name, particulars, idempotency_key)
 
     @router.post(
         "",

@@ -2,6 +2,7 @@
 
 import functools
 import logging
+import time
 from dataclasses import replace
 
 from ccdd.daemon.index_watch import IndexWatch
@@ -17,6 +18,8 @@ from ccdd.errors import UnusableIndexError
 
 log = logging.getLogger(__name__)
 
+RETRY_AFTER_S = 60.0
+
 
 class BackSearch:
     def __init__(self, context: Context, index: IndexWatch, workers: WarmPool, exhibits: Exhibits) -> None:
@@ -26,6 +29,7 @@ class BackSearch:
         self._exhibits = exhibits
         self._searched: dict[str, int] = {}
         """Each recent upload's `searched_number`, as far as the journal has been asked."""
+        self._retry_at_s: dict[str, float] = {}
 
     def step(self) -> None:
         """One pass, newest first. An upload is scanned once, however many references have come meanwhile."""
@@ -33,9 +37,15 @@ class BackSearch:
         self._searched = {scan_id: self._searched.get(scan_id, -1) for scan_id in recent_ids}
         if not (recent_ids and (census := self._index.census)):
             return
+        self._retry_at_s = {name: at_s for name, at_s in self._retry_at_s.items() if at_s > time.monotonic()}
         for scan_id in reversed(recent_ids):
-            if self._searched[scan_id] < census.newest_number and not self._context.closing.is_set():
-                self._searched[scan_id] = self._catch_up(scan_id, census.newest_number)
+            is_due = self._searched[scan_id] < census.newest_number and scan_id not in self._retry_at_s
+            if is_due and not self._context.closing.is_set():
+                try:
+                    self._searched[scan_id] = self._catch_up(scan_id, census.newest_number)
+                except UnusableIndexError as error:
+                    log.warning("Back-search of upload %s fails, and is retried: %s", scan_id, error)
+                    self._retry_at_s[scan_id] = time.monotonic() + RETRY_AFTER_S
 
     def _catch_up(self, scan_id: str, newest_number: int) -> int:
         """Returns the number up to which it needs no more searching."""

@@ -22,6 +22,8 @@ log = logging.getLogger(__name__)
 # After this long, a clip is made even while scans wait. Its reference may not stay in the index for ever.
 OVERDUE_AFTER_S = 300.0
 WITHIN_S = 1800.0
+# For so long, a fault of the index is taken to be passing.
+RETRIED_FOR_S = 3600.0
 
 
 class Exhibits:
@@ -55,6 +57,9 @@ class Exhibits:
         finally:
             with self._turn:
                 self._begun.remove(scan_id)
+                if scan_id in self.wanted:
+                    # One that keeps failing must not hold up the others.
+                    self.wanted[scan_id] = self.wanted.pop(scan_id)
         return True
 
     def _is_due(self, wanted_since_s: float) -> bool:
@@ -75,9 +80,11 @@ class Exhibits:
         work = functools.partial(tasks.exhibit, path, copies, claim.grounds["reference_version"])
         try:
             exhibit = self._workers.submit(work, within_s=WITHIN_S).result()
-        except (TaskStoppedError, UnusableIndexError):
+        except TaskStoppedError:
             raise
         except CcddError as error:
+            if isinstance(error, UnusableIndexError) and time.time() < claim.time_utc + RETRIED_FOR_S:
+                raise
             if isinstance(error, WorkerLostError) and error.has_crashed and not is_second_try:
                 self._make(upload, claim, is_second_try=True)
             elif self._store(claim, "failed", {"error": str(error)}):

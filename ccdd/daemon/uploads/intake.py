@@ -6,10 +6,11 @@ import shutil
 import threading
 import time
 from collections.abc import Callable, Iterator
+from pathlib import Path
 
 from ccdd.daemon.events import new_id
 from ccdd.daemon.journal import scans
-from ccdd.daemon.journal.database import reading
+from ccdd.daemon.journal.database import naming_errors, reading
 from ccdd.daemon.journal.disk import WANTED_FREE_BYTES
 from ccdd.daemon.journal.scans import Particulars, Upload
 from ccdd.daemon.metrics import Refusal
@@ -45,26 +46,22 @@ class Intake:
         self._scanners = scanners
         self._header_readers = header_readers
         self._held = held
-        self._accepted: set[str] = set()
         self._turn = threading.Lock()
 
     @contextlib.contextmanager
     def place(self, idempotency_key: str | None) -> Iterator[str]:
-        """Holds a place in the queue, and gives the id to spool under. A file not accepted is removed."""
-        most, scan_id = self._context.settings().uploads.max_queued, new_id()
+        """Holds a place in the queue, and gives a name in the spool. A file left under it is removed."""
+        most, name = self._context.settings().uploads.max_queued, new_id()
         with self._turn:
             if self.receiving + self._held() >= most and not self._is_known(idempotency_key):
                 raise RefusedError("queue", f"The queue is full, with {most} uploads. Try again later.")
             self.receiving += 1
         try:
-            yield scan_id
+            yield name
         finally:
             with self._turn:
                 self.receiving -= 1
-            if scan_id in self._accepted:
-                self._accepted.remove(scan_id)
-            else:
-                self._context.shelf.erase(scan_id)
+            self._context.shelf.erase(name)
 
     def require_room(self, size_bytes: int) -> None:
         """Recent uploads give way to a new one. The journal and the feeds' recent past do not."""
@@ -75,9 +72,22 @@ class Intake:
         if lacking_bytes > 0:
             recent.free(lacking_bytes)
 
-    def accept(self, scan_id: str, particulars: Particulars, idempotency_key: str | None) -> str:
+    def accept(self, name: str, particulars: Particulars, idempotency_key: str | None) -> str:
         """Returns the job's id, once the file and the job would outlast a power cut."""
-        path, received_utc = self._context.shelf.spooled(scan_id), time.time()
+        upload, job_id = Upload(particulars, {}, new_id(), time.time()), None
+        spooled = self._context.shelf.spooled
+        try:
+            with naming_errors(self._context.journal.state):
+                # From here on, a request that is cut off cannot take the file from its job.
+                self._inspect(spooled(name).rename(spooled(upload.id)))
+            job_id = self._jobs.add(upload, idempotency_key)
+            return job_id
+        finally:
+            if job_id != upload.id:
+                self._context.shelf.erase(upload.id)
+
+    def _inspect(self, path: Path) -> None:
+        """The file is synced while a worker reads its header."""
         read_header = functools.partial(tasks.excess, path, self._context.settings().uploads.limits)
         # A refusal must not wait behind other uploads' scans.
         header = self._scanners.submit_if_idle(read_header, within_s=HEADER_WITHIN_S)
@@ -93,10 +103,6 @@ class Intake:
             raise RefusedError(
                 "picture" if limit == "pixels" else "duration", f"The video is refused: {cause}."
             )
-        job_id = self._jobs.add(Upload(particulars, {}, scan_id, received_utc), idempotency_key)
-        if job_id == scan_id:
-            self._accepted.add(scan_id)
-        return job_id
 
     def _is_known(self, idempotency_key: str | None) -> bool:
         """A repeat adds nothing to the queue, and its caller needs to hear that the first one arrived."""

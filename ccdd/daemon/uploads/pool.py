@@ -110,41 +110,42 @@ class WarmPool:
             thread.join()
 
     def _tend(self) -> None:
-        worker, task = Worker(), self._take(is_new=True)
-        try:
-            while task:
-                if not worker.is_alive:
+        worker: Worker | None = None
+        task = self._take(None)
+        while task:
+            try:
+                if worker and not worker.is_alive:
                     worker.end()
-                    worker = Worker()
-                try:
-                    settle = functools.partial(task.set_result, self._run(worker, task))
-                except Exception as error:
-                    settle = functools.partial(task.set_exception, error)
-                if not worker.is_alive and self._keeps_one_warm and not self._is_closed:
-                    worker = Worker()
-                task = self._take(once_idle=settle)
-        finally:
+                worker = worker if worker and worker.is_alive else Worker()
+                settle = functools.partial(task.set_result, self._run(worker, task))
+            except Exception as error:
+                settle = functools.partial(task.set_exception, error)
+            is_lost = worker and not worker.is_alive and task.work is not load_index
+            task = self._take(settle, then_load=bool(is_lost and self._keeps_one_warm))
+        if worker:
             worker.end()
 
-    def _take(
-        self, once_idle: Callable[[], None] = lambda: None, *, is_new: bool = False
-    ) -> Task[Any] | None:
+    def _take(self, settle: Callable[[], None] | None, *, then_load: bool = False) -> Task[Any] | None:
         """Whoever hears of a result must find this worker idle, or a second one would start in vain."""
         me = threading.current_thread()
         with self._change:
-            self._idle.insert(0 if is_new else len(self._idle), me)
-        once_idle()
+            self._idle.insert(len(self._idle) if settle else 0, me)
+        if settle:
+            settle()
         with self._change:
+            deadline_s = time.monotonic() + (0 if then_load else IDLE_S)
             try:
-                while self._change.wait_for(
-                    lambda: self._is_closed or (self._waiting and self._idle[-1] is me), IDLE_S
-                ):
-                    if self._is_closed:
+                while not self._is_closed:
+                    is_next = self._idle[-1] is me
+                    if self._waiting and is_next:
+                        if (task := self._waiting.popleft()).set_running_or_notify_cancel():
+                            return task
+                    elif self._waiting or time.monotonic() < deadline_s:
+                        self._change.wait(None if self._waiting else deadline_s - time.monotonic())
+                    elif self._keeps_one_warm and is_next:
+                        return Task(load_index, self._niceness, math.inf)
+                    else:
                         break
-                    if (task := self._waiting.popleft()).set_running_or_notify_cancel():
-                        return task
-                if self._keeps_one_warm and self._idle[-1] is me and not self._is_closed:
-                    return Task(load_index, self._niceness, math.inf)
                 self._threads.remove(me)
                 return None
             finally:
