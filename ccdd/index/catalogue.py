@@ -45,6 +45,7 @@ class Reference:
     """When the source was last written to. While it and the size hold, the file need not be read again."""
     complete: bool = field(default=True, compare=False)
     """False when part of the source was damaged or missing."""
+    source_fps: float = field(default=0.0, compare=False)
 
     @property
     def is_photo(self) -> bool:

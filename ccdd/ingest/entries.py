@@ -77,6 +77,7 @@ class Measures:
     proxy_fps: float
     proxy_frame_count: int
     complete: bool = True
+    source_fps: float = 0.0
 
 
 class KeyframeDescriber:
@@ -130,4 +131,6 @@ def read_video(path: Path, vocabulary: Vocabulary, recorder: Recorder, threads: 
                 next_preview_s = frame.time_s + previews.INTERVAL_S
         describer.finish()
         encoder.finish(source.end_s)
-        return Measures(round(source.end_s, 3), size_px, encoder.fps, encoder.frame_count, source.complete)
+        return Measures(
+            round(source.end_s, 3), size_px, encoder.fps, encoder.frame_count, source.complete, source.fps
+        )

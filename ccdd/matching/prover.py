@@ -12,6 +12,7 @@ from ccdd.arrays import F64
 from ccdd.errors import UnknownReferenceError
 from ccdd.index.catalogue import Reference
 from ccdd.matching.anchor import Anchor, find_anchor
+from ccdd.matching.cadence import open_cadenced
 from ccdd.matching.events import Copy, CopyEvent
 from ccdd.matching.maps import Proxy, ProxyCache
 from ccdd.matching.photo_track import PhotoTrack
@@ -144,9 +145,12 @@ class Prover:
         for track in (claim.track for claim in self._claims):
             if track.anchor.picture is anchor.picture and _compete(track, anchor) and not anchor.at_edge:
                 return None
+        now_s = keyframe.time_s if keyframe else math.inf
+        if cadenced := open_cadenced(anchor, self._rewinder, now_s):
+            cadenced.extend_back(while_unrefuted=True)
+            return cadenced
         if not anchor.at_edge and stands_still(anchor):
             return self._open_still(anchor)
-        now_s = keyframe.time_s if keyframe else math.inf
         if not passes_a_glance(anchor, self._rewinder):
             self._screen.note_refuted(anchor)
             return None
