@@ -36,16 +36,19 @@ def examine_files(
     on_failure: Callable[[Path, str], Result],
 ) -> Iterator[Result]:
     """Has workers call `examine(searcher, path, threads)` for each file, wherever they and the index are."""
-    layout = None
-    if is_sharded(index):
-        layout = Layout.read(index)
-        if layout.address == LOCAL:
-            # Otherwise each worker would start a cluster of its own.
-            connect(LOCAL)
-    elif isinstance(run, RayRunner) and not run.is_local:
+    layout = layout_for_workers(index)
+    if not layout and isinstance(run, RayRunner) and not run.is_local:
         layout = _lend(index)
     work = functools.partial(_examine, index, layout, examine, threads_per_job(run, cores, len(paths)))
     return run(work, paths, cores, on_failure=on_failure)
+
+
+def layout_for_workers(index: Path) -> Layout | None:
+    """Call it before starting workers: each would otherwise start a `local` cluster of its own."""
+    layout = Layout.read(index) if is_sharded(index) else None
+    if layout and layout.address == LOCAL:
+        connect(LOCAL)
+    return layout
 
 
 def _lend(index: Path) -> Layout:
