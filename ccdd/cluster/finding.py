@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from ccdd.cluster.batch import layout_for_workers
 from ccdd.stills.results import DEFAULT_TOP, Finding
 from ccdd.workers import Runner, run_jobs
 
@@ -16,6 +17,7 @@ def find_files(
     index: Path, paths: Sequence[Path], top: int = DEFAULT_TOP, cores: int = 1, run: Runner = run_jobs
 ) -> Iterator[Finding]:
     """Each picture's finding, in their order. A missing or empty index is an error."""
+    layout_for_workers(index)
     work = functools.partial(_find, index, top)
     done: dict[int, Finding] = {}
     due = 0
