@@ -102,7 +102,7 @@ def _records(
     path: Path, lines: list[str], above: int, delimiter: str, column_count: int
 ) -> Iterator[tuple[int, list[str]]]:
     header, *body = lines[above:]
-    kept = [header, *("\n" if line.startswith("# ") else line for line in body)]
+    kept = [header, *("\n" if line.startswith(("# ", "```")) else line for line in body)]
     reader = csv.reader(kept, delimiter=delimiter, skipinitialspace=True)
     line = above + 1
     try:

@@ -1,7 +1,6 @@
 """Which references an index holds. Users know one by its id; records and postings use its number."""
 
 import json
-import os
 import zlib
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field
@@ -88,7 +87,7 @@ def by_source_stem(transaction: Transaction, stem: str) -> list[Reference]:
 def ids(transaction: Transaction, after: str = "") -> Iterator[str]:
     """The ids that follow this one, in order."""
     keys = transaction.keys(Table.ID.key(), start=_id_key(after)[: MAX_ID_BYTES + 1] + b"\0")
-    return (os.fsdecode(key[1:]) for key in keys)
+    return (key[1:].decode(errors="surrogateescape") for key in keys)
 
 
 def numbers(transaction: Transaction) -> list[int]:
@@ -118,9 +117,14 @@ def stem_key(number: int, reference: Reference) -> bytes:
     return _stem_prefix(Path(reference.source).stem) + number.to_bytes(4)
 
 
+def name_bytes(name: str) -> bytes:
+    """UTF-8 in any locale. A file's name that is not UTF-8 keeps its bytes."""
+    return name.encode(errors="surrogateescape")
+
+
 def _stem_prefix(stem: str) -> bytes:
-    return Table.STEM.key(zlib.crc32(os.fsencode(stem)))
+    return Table.STEM.key(zlib.crc32(name_bytes(stem)))
 
 
 def _id_key(reference_id: str) -> bytes:
-    return Table.ID + os.fsencode(reference_id)
+    return Table.ID + name_bytes(reference_id)

@@ -13,7 +13,8 @@ from ccdd.ingest.jobs import Request
 from ccdd.paths import files_in
 from ccdd.sheets import Row, SheetError, fault_at, plain_title, read_sheet, read_text
 
-SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson")
+JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
+SUFFIXES = (".csv", ".tsv", *JSON_SUFFIXES)
 LABELS = ("title", "owner", "collection")
 COLUMNS = {
     "path": ["file", "file path", "file name"],
@@ -25,6 +26,10 @@ COLUMNS = {
 _COLUMN_TITLED = {plain_title(title): name for name, others in COLUMNS.items() for title in (name, *others)}
 _ROUNDED_NUMBER = re.compile(r"\d[.,]\d+E\+\d+")
 _TEXT_FORMULA = re.compile(r'="([^"]*)"')
+_INVISIBLE = "\0\u200b\ufeff"
+_BETWEEN_OBJECTS = re.compile(r"(?:[\s,\[\]]+|(?:#|//|```).*)*+")
+# Numbers stay as they were written.
+_DECODER = json.JSONDecoder(object_pairs_hook=tuple, parse_int=str, parse_float=str)
 
 
 def requests_for(paths: Sequence[Path], index: Path | None = None) -> list[Request]:
@@ -42,7 +47,7 @@ def requests_for(paths: Sequence[Path], index: Path | None = None) -> list[Reque
 
 def read_manifest(path: Path) -> list[Request]:
     """The whole file is checked before anything is added. Paths are relative to its folder."""
-    is_json = path.suffix.lower() in (".jsonl", ".ndjson")
+    is_json = path.suffix.lower() in JSON_SUFFIXES
     rows = _json_rows(path) if is_json else read_sheet(path, COLUMNS, optional=("id", *LABELS)).rows
     requests = []
     lines: dict[tuple[str, str], int] = {}
@@ -64,35 +69,45 @@ def read_manifest(path: Path) -> list[Request]:
 
 
 def _request(folder: Path, cells: dict[str, str]) -> Request:
-    # Spreadsheets are told in this way to keep leading zeros.
-    cells = {name: text[2:-1] if _TEXT_FORMULA.fullmatch(text) else text for name, text in cells.items()}
     if not cells.get("path"):
         raise ValueError("its path is empty")
-    if reference_id := unicodedata.normalize("NFC", cells.get("id", "")):
+    labels = {name: text for name in ("id", *LABELS) if (text := _tidy(name, cells.get(name, "")))}
+    if reference_id := labels.pop("id", None):
         if fault := naming.fault_of(reference_id):
             raise ValueError(fault)
         if _ROUNDED_NUMBER.fullmatch(reference_id):
             raise ValueError(
                 f"a spreadsheet has rounded its id to '{reference_id}'. Format the column as text"
             )
-    labels = {name: unicodedata.normalize("NFC", cells[name]) for name in LABELS if cells.get(name)}
-    return Request(_locate(folder, cells["path"]), reference_id or None, labels)
+    return Request(_locate(folder, cells["path"]), reference_id, labels)
+
+
+def _tidy(column: str, text: str) -> str:
+    """Texts that look the same become the same, since rules and searches compare them."""
+    # Spreadsheets are told in this way to keep leading zeros.
+    text = text[2:-1] if _TEXT_FORMULA.fullmatch(text) else text
+    text = " ".join(unicodedata.normalize("NFC", text).strip(_INVISIBLE).split())
+    if any(unicodedata.category(letter) in ("Cc", "Cs") for letter in text):
+        raise ValueError(f"its {column} holds a control character")
+    return text
 
 
 def _locate(folder: Path, text: str) -> Path:
     """The spelling that exists. Windows has other slashes, and macOS keeps accents apart from letters."""
-    spellings = [text, os.path.expanduser(text.replace("\\", "/"))]  # noqa: PTH111
-    spellings += [unicodedata.normalize(form, spellings[1]) for form in ("NFC", "NFD")]
-    return folder / next((name for name in spellings if os.path.lexists(folder / name)), text)
+    local = os.path.expanduser(text.replace("\\", "/"))  # noqa: PTH111
+    spellings = [text, local, *(unicodedata.normalize(form, local) for form in ("NFC", "NFD"))]
+    # Whatever the locale says, names on disk are UTF-8.
+    paths = [folder / os.fsdecode(name.encode(errors="surrogateescape")) for name in spellings]
+    return next(filter(os.path.lexists, paths), paths[0])
 
 
 def _json_rows(path: Path) -> Iterator[Row]:
-    for line, text in enumerate(read_text(path).split("\n"), 1):
-        if not text.strip():
-            continue
+    """The objects may also span lines, or stand in an array."""
+    text, line, start, end = read_text(path), 1, 0, 0
+    while (gap := _BETWEEN_OBJECTS.match(text, end)) and gap.end() < len(text):
+        line, start = line + text.count("\n", start, gap.end()), gap.end()
         try:
-            # Numbers stay as they were written.
-            fields = json.loads(text, object_pairs_hook=tuple, parse_int=str, parse_float=str)
+            fields, end = _DECODER.raw_decode(text, start)
         except (ValueError, RecursionError) as error:
             raise fault_at(path, line, "it is not JSON. Write one object on each line") from error
         if not isinstance(fields, tuple):

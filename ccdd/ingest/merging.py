@@ -69,7 +69,7 @@ def _take(target: Store, entry: Entry) -> Addition:
 def _possible_ids(reference: Reference) -> list[str]:
     by_path = list(naming.candidates(Path(reference.source)))
     start = (
-        reference.id if len(reference.id.encode(errors="replace")) < MAX_ID_BYTES - 13 else reference.id[:100]
+        reference.id if len(catalogue.name_bytes(reference.id)) < MAX_ID_BYTES - 13 else reference.id[:100]
     )
     # A bare stem is for the reference that had it.
     others = by_path[1:] if reference.id in by_path else []

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
 from pathlib import Path
 
-from ccdd.index.catalogue import MAX_ID_BYTES
+from ccdd.index.catalogue import MAX_ID_BYTES, name_bytes
 
 # A film keeps its stem beside its subtitles and its poster.
 VIDEO_SUFFIXES = frozenset(
@@ -22,7 +22,7 @@ def candidates(path: Path) -> Iterator[str]:
     folders = ""
     for folder in reversed(path.parts[1:-1]):
         folders += f"@{folder}"
-        if len(os.fsencode(path.name + folders)) > MAX_ID_BYTES:
+        if len(name_bytes(path.name + folders)) > MAX_ID_BYTES:
             break
         yield from (path.stem + folders, path.name + folders)
     yield f"{path.stem}@{hashlib.sha256(bytes(path)).hexdigest()[:12]}"
@@ -56,8 +56,8 @@ def fault_of(reference_id: str) -> str | None:
     """Why a given id cannot be used."""
     if not reference_id.strip():
         return "its id is blank"
-    if any(letter < " " for letter in reference_id):
+    if any(letter < " " or "\ud800" <= letter < "\udc80" for letter in reference_id):
         return "its id holds a control character"
-    if len(reference_id.encode(errors="replace")) > MAX_ID_BYTES:
+    if len(name_bytes(reference_id)) > MAX_ID_BYTES:
         return f"its id is longer than {MAX_ID_BYTES} bytes"
     return None

@@ -11,6 +11,9 @@ SAVED = {
     "excel.CSV": "\ufeffsep=;\r\nOur films;;;\r\n;;;\r\nID;File Path;Notes;Title;Owner\r\n"
     '"=""007""";films\\été.mp4;"a\nb";'
     "Bond, James; MGM \r\n;b.mp4\r\n;;;\r\n",
+    "array.json": '[\n {"path": "films/été.mp4", "id": "007\\u0000",\n'
+    '  "title": "Bond,\xa0James", "owner": "MGM"},\n'
+    ' {"path": "b.mp4"},\n]',
     "tabs.tsv": "path\tid\ttitle\towner\nfilms/été.mp4\t007\tBond, James\tMGM\nb.mp4",
     "lines.jsonl": '\ufeff{"Path": "films/été.mp4", "id": "007", "title": "Bond, James", '
     '"owner": "MGM", "year": 1962}\r\n'
@@ -37,10 +40,11 @@ def test_a_manifest_is_read_however_it_was_saved(tmp_path, name):
         ("m.csv", "path,id\na.mp4,1\n./a.mp4,2\n", "line 3: its path is that of line 2"),
         ("m.csv", "path,id\na.mp4,9.78031E+12\n", "line 2: a spreadsheet has rounded"),
         ("m.csv", f"path,id\na.mp4,{'x' * 501}\n", "line 2: its id is longer"),
+        ("m.csv", "path,title\na.mp4,\x1b[32mBond\n", "line 2: its title holds a control"),
         ("m.csv", "path,title\na.mp4,Bond, James\n", "line 2: it has more cells"),
         ("m.csv", 'path,title\na.mp4,"Bond\nb.mp4,Two\n', "line 2: a quotation mark"),
         ("m.jsonl", '{"path": "a.mp4"}\n{"path": \n', "line 2: it is not JSON"),
-        ("m.jsonl", '[{"path": "a.mp4"}]', "line 1: it is not an object"),
+        ("m.jsonl", '[\n"a.mp4"]', "line 2: it is not an object"),
         ("m.jsonl", '{"path": "a.mp4", "owner": ["A", "B"]}', "line 1: its owner is not text"),
     ],
 )
