@@ -17,6 +17,7 @@ from ccdd.index.store import (
     Store,
     Table,
     Transaction,
+    Value,
     naming_errors,
     no_index,
     number_in,
@@ -111,7 +112,7 @@ def _write_copy(source: Transaction, path: Path, on_progress: OnProgress, first_
                 on_progress(min(1.0, done_bytes / total_bytes))
 
 
-def _live_records(source: Transaction, first_number: int) -> Iterator[tuple[bytes, bytes | memoryview]]:
+def _live_records(source: Transaction, first_number: int) -> Iterator[tuple[bytes, Value]]:
     """In the order of their keys, which fills every page."""
     abandoned = {number_in(key) for key in source.keys(Table.UNFINISHED.key())}
     groups = _segment_groups(source)

@@ -64,10 +64,10 @@ class Segment:
         )
         return cls(starts, codes, tags, references, first_frames, norms.view("<f4"))
 
-    def to_bytes(self) -> bytes:
+    def to_bytes(self) -> bytearray:
         """The columns' lengths, then the columns."""
         columns = [getattr(self, field.name) for field in fields(self)]
-        return b"".join([np.array([len(column) for column in columns], "<u4").tobytes(), *columns])
+        return bytearray().join([np.array([len(column) for column in columns], "<u4").tobytes(), *columns])
 
     @property
     def frame_count_r(self) -> U32:

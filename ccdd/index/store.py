@@ -24,6 +24,8 @@ FORMAT_VERSION = 1
 TIDYING_INTERVAL_S = 2.0
 _CHECKSUM = struct.Struct("<I")
 
+Value = bytes | bytearray | memoryview
+
 
 class Table(bytes, Enum):
     """The first byte of a key. Numbers follow it big-endian, so that keys sort by them."""
@@ -89,9 +91,11 @@ class Transaction:
                     return
                 yield key
 
-    def put(self, key: bytes, value: bytes | memoryview, *, in_order: bool = False) -> None:
-        """`in_order` promises that no greater key is there."""
-        if not self._handle.put(key, b"".join([value, _checksum(key, value)]), append=in_order):
+    def put(self, key: bytes, value: Value, *, in_order: bool = False) -> None:
+        """`in_order` promises that no greater key is there. A bytearray is used up, which spares a copy."""
+        stored = value if isinstance(value, bytearray) else bytearray(value)
+        stored += _checksum(key, stored)
+        if not self._handle.put(key, stored, append=in_order):
             raise self.damage(f"record {key!r} is out of order")
 
     def delete(self, key: bytes) -> None:
@@ -323,5 +327,5 @@ def _require_format(transaction: Transaction) -> None:
         )
 
 
-def _checksum(key: bytes, value: bytes | memoryview) -> bytes:
+def _checksum(key: bytes, value: Value) -> bytes:
     return _CHECKSUM.pack(zlib.crc32(value, zlib.crc32(key)))

@@ -9,14 +9,14 @@ from ccdd.index import catalogue, segments
 from ccdd.index.catalogue import Labels, Reference
 from ccdd.index.entry import Entry, Record
 from ccdd.index.segments import Segment
-from ccdd.index.store import CONTENT_TABLES, Store, Table, Transaction, number_in
+from ccdd.index.store import CONTENT_TABLES, Store, Table, Transaction, Value, number_in
 
 # A segment is rewritten once removed references own this share of its frames.
 MOST_DEAD_SHARE = 0.25
 # LMDB holds a transaction's changes in memory.
 BATCH_BYTES = 4 << 20
 
-KeyAndValue = TypeVar("KeyAndValue", bound=tuple[bytes, bytes | memoryview])
+KeyAndValue = TypeVar("KeyAndValue", bound=tuple[bytes, Value])
 
 
 def add(store: Store, entry: Entry, *, overwrite: bool = False) -> None:
