@@ -41,7 +41,8 @@ class TomlFile:
         try:
             return model.model_validate(tomllib.loads(self._text))
         except tomllib.TOMLDecodeError as error:
-            raise self._error(f"'{self._path}' is not valid TOML: {error}.") from None
+            hint = " It holds no-break spaces: retype them." if "\xa0" in self._text else ""
+            raise self._error(f"'{self._path}' is not valid TOML: {error}.{hint}") from None
         except ValidationError as error:
             # A misspelt key also leaves the right one missing, and is the better clue.
             first = min(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
@@ -85,6 +86,8 @@ def _explain(model: type[Table], key: Key, kind: str, message: str) -> str:
         return f"Write each as a table of its own: [{key[0]}.NAME], with {needed} = ... below it."
     if kind == "missing":
         return "It is missing."
+    if kind in ("int_type", "float_type"):
+        return f"It must be a {'whole ' * (kind == 'int_type')}number, without quotation marks or a unit."
     if kind == "list_type":
         return 'It must be a list, as in ["a", "b"].'
     return message.removeprefix("Value error, ").removesuffix(".") + "."
