@@ -85,7 +85,12 @@ def _joined(track: list[_Part], searcher: Searcher) -> list[Copy]:
             return searcher.reference(reference_id)
         return None
 
-    copies = slices.join(part.copies for part in track)
+    # The last frame of a slow reference may outlast the video.
+    end_s = max(part.end_s for part in track)
+    copies = [
+        copy.spanning(copy.query_start, min(copy.query_end, end_s))
+        for copy in slices.join(part.copies for part in track)
+    ]
     return bridge_damage(copies, look_up, query_is_damaged=not all(part.complete for part in track))
 
 
