@@ -76,6 +76,11 @@ def test_the_command_loads_the_libraries_in_its_worker_alone(index, upload):
     assert not {"numpy", "av"} & {*loaded.split()}
 
 
+def test_the_extras_are_not_loaded_unasked(index):
+    code = f"import sys, ccdd, index_tools.cli; ccdd.open_index({str(index)!r}).watch(); print(*sys.modules)"
+    assert not {"ray", "sklearn", "scenedetect"} & {*python("-c", code).split()}
+
+
 def test_every_name_is_exported():
     assert all(getattr(ccdd, name).__name__ == name and name in dir(ccdd) for name in ccdd.__all__)
     assert not hasattr(ccdd, "Nonesuch")

@@ -1,5 +1,7 @@
 """A crash or a hang fails one job, and no worker outlives its parent."""
 
+import contextlib
+import json
 import os
 import select
 import signal
@@ -14,6 +16,8 @@ from ccdd.errors import CcddError
 from ccdd.pool import PATIENCE_VARIABLE
 from ccdd.watchdog import Watched
 from ccdd.workers import run_jobs
+
+ROOT = Path(__file__).parents[1]
 
 
 def run(jobs, processes=2):
@@ -85,10 +89,33 @@ def test_a_stuck_worker_dies_with_its_parent(tmp_path):
         "import os\nfrom ccdd.workers import run_jobs\n"
         "list(run_jobs(os.system, ['kill -STOP $PPID; echo $PPID >&2'], 1, on_failure=print))"
     )
-    environment = os.environ | {"PYTHONPATH": str(Path(__file__).parents[1])}
+    environment = os.environ | {"PYTHONPATH": str(ROOT)}
     with subprocess.Popen([sys.executable, script], stderr=subprocess.PIPE, env=environment) as parent:
         worker = os.pidfd_open(int(parent.stderr.readline()))
         parent.kill()
     has_ended = select.select([worker], [], [], 60)[0]
     os.close(worker)
     assert has_ended
+
+
+@pytest.mark.parametrize("command", ["ccdd.cli scan", "index_tools.cli add"])
+def test_a_command_names_the_file_that_crashed_and_goes_on(command, index, references, tmp_path):
+    module, verb = command.split()
+    arguments = [verb, index if verb == "scan" else tmp_path / "index", references, "--jobs", "1", "--json"]
+    start = [sys.executable, "-c", f"from {module} import app; app()"]
+    with subprocess.Popen([*start, *arguments], stdout=subprocess.PIPE, text=True, cwd=ROOT) as process:
+        children = Path(f"/proc/{process.pid}/task/{process.pid}/children")
+        while not (workers := list(filter(is_worker, children.read_text().split()))):
+            assert process.poll() is None
+            time.sleep(0.005)
+        os.kill(int(workers[0]), signal.SIGSEGV)
+        crashed, *others = map(json.loads, process.stdout)
+    assert process.returncode == 1
+    assert "the decoder crashed on it (segmentation fault)" in crashed.values()
+    assert [line["outcome"] in ("match", "added") for line in others] == [True, True]
+
+
+def is_worker(process_id):
+    with contextlib.suppress(OSError):
+        return b"worker_process" in Path(f"/proc/{process_id}/cmdline").read_bytes()
+    return False

@@ -1,7 +1,12 @@
 """What PyAV would do unasked. Traps that an odd file or a feed shows are tested with those."""
 
 import socket
+import ssl
 import struct
+import subprocess
+import threading
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import av
 import numpy as np
@@ -10,10 +15,13 @@ import pytest
 from ccdd.errors import UnreadableVideoError
 from ccdd.matching.scan import scan_file
 from ccdd.matching.searcher import IndexSearcher
+from ccdd.pool import PATIENCE_VARIABLE
 from ccdd.video.decoder import all_frames
 from ccdd.video.limits import LimitExceededError, Limits
 from ccdd.video.probe import Header, probe
 from ccdd.video.source import open_feed, open_file
+from ccdd.workers import run_jobs
+from tests.programs import require_program
 from tests.video.odd_files import FPS, MJPEG, SECONDS, VP9, encode, with_hole
 
 
@@ -128,3 +136,32 @@ def test_the_wheel_has_no_srt_or_dash_input():
         av.open("srt://127.0.0.1:0")
     with pytest.raises(ValueError, match="dash"):
         av.ContainerFormat("dash", "r")
+
+
+def test_an_untrusted_certificate_is_refused(tmp_path):
+    key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
+    request = f"req -x509 -newkey rsa:2048 -nodes -subj /CN=127.0.0.1 -keyout {key} -out {certificate}"
+    subprocess.run([require_program("openssl"), *request.split()], check=True, capture_output=True)
+    saved(tmp_path, encode("mpegts", numbers=range(FPS)), "a.ts")
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(certificate, key)
+    with ThreadingHTTPServer(
+        ("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path)
+    ) as server:
+        server.socket = context.wrap_socket(server.socket, server_side=True)
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        url = f"https://127.0.0.1:{server.server_port}/a.ts"
+        try:
+            av.open(url, options={"tls_verify": "0"}).close()
+            with pytest.raises(UnreadableVideoError):
+                open_feed(url, 30)
+        finally:
+            server.shutdown()
+
+
+def test_a_blocked_read_is_ended_with_its_process(monkeypatch):
+    monkeypatch.setenv(PATIENCE_VARIABLE, "5")
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        url = f"http://127.0.0.1:{silent.getsockname()[1]}/a.ts"
+        causes = run_jobs(partial(open_feed, timeout_s=600), [url], 1, on_failure=lambda _, cause: cause)
+        assert list(causes) == ["the decoder hung on it for 5 s"]
