@@ -92,12 +92,16 @@ class Anchor:
             visible_mask(placement, proxy.size_px),
         )
         reference, trust = proxy.map(frame), Trust(query, proxy.map(frame))
-        reach, step = proxy.frames_in(CONTEXT_S), proxy.frames_in(CONTEXT_S / 5)
-        weight = visible * activity(proxy.maps(range(frame - reach, frame + reach + 1, step)))
+        weight = visible * activity_around(proxy, frame)
         trusted, moving = (
             agreement(query[None], reference[None], w).item() for w in (weight * trust.weight_hw, weight)
         )
         return cls(proxy, picture, frame, placement, trust, trust.share(visible), trusted, moving, at_edge)
+
+
+def activity_around(proxy: Proxy, frame: int) -> F32:
+    reach, step = proxy.frames_in(CONTEXT_S), proxy.frames_in(CONTEXT_S / 5)
+    return activity(proxy.maps(range(frame - reach, frame + reach + 1, step)))
 
 
 @dataclass(frozen=True, slots=True, eq=False)

@@ -3,15 +3,15 @@
 import math
 from dataclasses import dataclass, replace
 
-import cv2
 import numpy as np
 
-from ccdd.arrays import F32, F64, Bool
+from ccdd.arrays import F32, F64
 from ccdd.matching.alignment import align, align_from_afar
 from ccdd.matching.anchor import Anchor
 from ccdd.matching.comparison import agreement
 from ccdd.matching.events import Copy
 from ccdd.matching.evidence import SHORTEST_COPY_S
+from ccdd.matching.graphics import free_of_graphics, in_the_clear
 from ccdd.matching.line import Line
 from ccdd.matching.maps import visible_mask
 from ccdd.matching.placement import corner_shift, is_plausible
@@ -29,7 +29,6 @@ from ccdd.video.picture import Picture
 
 # A claim needs this much of the photo in the clear at once. A zoom may then leave less of it.
 MIN_CLEAR_SHARE, MIN_FOLLOWED_SHARE = 0.15, 0.06
-MOST_COVERED_SHARE = 0.35
 MIN_AGREEMENT, MIN_FOLLOWED_AGREEMENT = 0.88, 0.75
 # Another photo of a flat subject can be slanted to fit. So a slanted copy must agree better,
 # and one that is clearly seen from the side is not claimed.
@@ -37,12 +36,6 @@ MOST_FORESHORTENING = 0.2
 SLANT_SHIFT, MIN_SLANTED_AGREEMENT = 0.05, 0.95
 # Warping makes two frames of a pan differ a little more than two of a motionless shot.
 RIGID_DIFFERENCE = 0.35
-# Graphics disturb the contrast around them.
-_HALO = np.ones((5, 5), np.uint8)
-# The parts of a screen, in percent, where graphics never go: all but the lower third and the upper corners.
-_FREE_OF_GRAPHICS = np.zeros((100, 100), np.uint8)
-_FREE_OF_GRAPHICS[:68] = 1
-_FREE_OF_GRAPHICS[:22, :26] = _FREE_OF_GRAPHICS[:22, -26:] = 0
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -87,7 +80,7 @@ class PhotoTrack(StillTrack):
             return False
         both_hw = view.clear_hw * self._opening.clear_hw
         has_moved_hw = differences(view.map_hw, self._opening.map_hw, both_hw) > RIGID_DIFFERENCE
-        if (has_moved_hw & _is_free_of_graphics(view.placement, self._proxy.size_px)).any():
+        if (has_moved_hw & free_of_graphics(view.placement, self._proxy.size_px)).any():
             return False
         self.placement = view.placement
         return True
@@ -105,19 +98,14 @@ class PhotoTrack(StillTrack):
         if not is_plausible(placement):
             return None
         query, visible = self._map(picture, placement), visible_mask(placement, size_px, shown)
-        differs = (differences(query, self._model, visible) > COPY_DIFFERENCE) & (visible > 0)
-        if (differs & _is_free_of_graphics(placement, size_px)).any():
+        differs = differences(query, self._model, visible) > COPY_DIFFERENCE
+        if (differs & free_of_graphics(placement, size_px)).any():
             return None
-        clear = visible * (1 - cv2.dilate(differs.astype(np.uint8), _HALO))
-        if clear.mean() < max(MIN_FOLLOWED_SHARE, (1 - MOST_COVERED_SHARE) * visible.mean()):
+        if (clear := in_the_clear(visible, differs)) is None or clear.mean() < MIN_FOLLOWED_SHARE:
             return None
         if agreement(query[None], self._model[None], clear).item() < MIN_FOLLOWED_AGREEMENT:
             return None
         return _View(placement, query, clear)
-
-
-def _is_free_of_graphics(placement: F64, size_px: tuple[int, int]) -> Bool:
-    return cv2.erode(visible_mask(placement, size_px, _FREE_OF_GRAPHICS), _HALO) > 0
 
 
 def _needed_agreement(placement: F64) -> float:

@@ -11,9 +11,10 @@ from ccdd.features.signature import MIN_POINTS, PHOTO_QUOTA, query_signature
 from ccdd.matching.placement import is_mirrored
 from ccdd.matching.searcher import Searcher
 from ccdd.stills.look_alikes import Stores, look_alikes
+from ccdd.stills.moments import overlays
+from ccdd.stills.overlay import Overlay
 from ccdd.stills.probe import WORDS_PER_POINT, Probe
 from ccdd.stills.results import DEFAULT_TOP, Finding, Outcome, Result
-from ccdd.stills.verifying import Overlay, overlays
 from ccdd.video.photo import UnreadablePhotoError, read_photo, to_grey
 from ccdd.video.picture import Picture
 
@@ -58,7 +59,7 @@ def _result(reference_id: str, time_s: float, likeness: float, overlay: Overlay 
     if overlay and overlay.agreement > CHANCE_AGREEMENT:
         anchor = overlay.anchor
         time_s = 0.0 if anchor.reference.is_photo else anchor.reference_s
-        if overlay.verified:
+        if overlay.is_verified():
             # The likeness settles which of several near-duplicates is the nearest.
             score = 0.5 + 0.4 * overlay.agreement + 0.1 * _share(likeness)
             return Result(
