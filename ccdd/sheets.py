@@ -16,6 +16,10 @@ class SheetError(CcddError):
     """A table cannot be read, or one of its rows makes no sense."""
 
 
+class OtherSheetError(SheetError):
+    """A file lacks the columns that were looked for."""
+
+
 @dataclass(frozen=True, slots=True)
 class Row:
     line: int
@@ -38,8 +42,8 @@ def read_text(path: Path) -> str:
         raise fault_at(path, line, "it is not UTF-8 text. Save the file as UTF-8 (CSV UTF-8)") from error
 
 
-def fault_at(path: Path, line: int, cause: str) -> SheetError:
-    return SheetError(f"'{path}', line {line}: {cause}.")
+def fault_at(path: Path, line: int, cause: str, kind: type[SheetError] = SheetError) -> SheetError:
+    return kind(f"'{path}', line {line}: {cause}.")
 
 
 def read_sheet(
@@ -80,7 +84,12 @@ def read_sheet(
     if may_lack_header and (sheet := _headless(path, lines, list(columns))):
         return sheet
     lacking = ", ".join(name for name in columns if name in nearest[1])
-    raise fault_at(path, nearest[0], f"the header lacks {lacking}. Begin the file with {','.join(columns)}")
+    raise fault_at(
+        path,
+        nearest[0],
+        f"the header lacks {lacking}. Begin the file with {','.join(columns)}",
+        OtherSheetError,
+    )
 
 
 def _headless(path: Path, lines: list[str], names: list[str]) -> Sheet | None:

@@ -182,7 +182,7 @@ def faults_of(index: Path, on_progress: Callable[[float], None] = lambda _: None
     with naming_errors(index):
         if not (index / DATA_FILE).is_file():
             raise no_index(index)
-        with folder.writers_turn(index):
+        with folder.writers_turn(index, only_looking=True):
             found = structure.faults(index)
     if found:
         yield from (f"{DATA_FILE}: {fault}." for fault in found)

@@ -4,10 +4,16 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
+from ccdd.features.fsift import EXTRACTOR_VERSION
+from ccdd.features.vocabulary import Vocabulary
 from ccdd.index import catalogue, keyframes, previews
 from ccdd.index.catalogue import Reference
 from ccdd.index.keyframes import KEYFRAMES_PER_RECORD, Keyframe
 from ccdd.index.store import CONTENT_TABLES, Table, Transaction
+
+
+def provenance(vocabulary: Vocabulary) -> str:
+    return f"vocabulary {vocabulary.fingerprint} and extractor version {EXTRACTOR_VERSION}"
 
 
 class Record(NamedTuple):
@@ -24,6 +30,8 @@ class Entry:
     reference: Reference
     records: Iterable[Record]
     """Gone through several times. A list will do; a long video's are read from disk each time."""
+    made_with: str | None = None
+    """The `provenance` of its features, where they come from another process."""
 
     @classmethod
     def of(cls, reference: Reference, keyframes: Iterable[Keyframe], proxy_chunks: Iterable[bytes]) -> Self:

@@ -54,10 +54,10 @@ def steady(folder: Path) -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def writers_turn(folder: Path) -> Iterator[None]:
+def writers_turn(folder: Path, *, only_looking: bool = False) -> Iterator[None]:
     """Meanwhile nobody else writes to the index, or replaces it."""
     while True:
-        with locked(folder / DATA_FILE) as descriptor:
+        with locked(folder / DATA_FILE, fcntl.LOCK_SH if only_looking else fcntl.LOCK_EX) as descriptor:
             _finish_exchange(folder)
             if identity(descriptor) == identity(folder / DATA_FILE):
                 yield

@@ -4,17 +4,17 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from typing import TypeVar
 
-from ccdd.errors import DuplicateIdError
+from ccdd.errors import DuplicateIdError, VocabularyError
 from ccdd.index import catalogue, segments
 from ccdd.index.catalogue import Labels, Reference
-from ccdd.index.entry import Entry, Record
+from ccdd.index.entry import Entry, Record, provenance
 from ccdd.index.segments import Segment
 from ccdd.index.store import CONTENT_TABLES, Store, Table, Transaction, Value, number_in
 
 # A segment is rewritten once removed references own this share of its frames.
 MOST_DEAD_SHARE = 0.25
 # LMDB holds a transaction's changes in memory.
-BATCH_BYTES = 4 << 20
+BATCH_BYTES = 2 << 20
 
 KeyAndValue = TypeVar("KeyAndValue", bound=tuple[bytes, Value])
 
@@ -25,6 +25,11 @@ def add(store: Store, entry: Entry, *, overwrite: bool = False) -> None:
     Without `overwrite`, it replaces an earlier version of the same file, and never another file.
     """
     reference, idf_w = entry.reference, store.vocabulary.idf_w
+    if entry.made_with not in (None, ours := provenance(store.vocabulary)):
+        raise VocabularyError(
+            f"Index '{store.path}' takes features of {ours}. "
+            f"Those of '{reference.id}' are of {entry.made_with}."
+        )
     with store.turn():
         with store.read() as transaction:
             present = catalogue.by_id(transaction, reference.id)

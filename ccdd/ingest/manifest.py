@@ -11,7 +11,7 @@ from ccdd.index.folder import DATA_FILE, LOCK_FILE
 from ccdd.ingest import naming
 from ccdd.ingest.jobs import Request
 from ccdd.paths import files_in
-from ccdd.sheets import Row, SheetError, fault_at, plain_title, read_sheet, read_text
+from ccdd.sheets import OtherSheetError, Row, SheetError, fault_at, plain_title, read_sheet, read_text
 
 JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
 SUFFIXES = (".csv", ".tsv", *JSON_SUFFIXES)
@@ -34,8 +34,16 @@ _DECODER = json.JSONDecoder(object_pairs_hook=tuple, parse_int=str, parse_float=
 
 def requests_for(paths: Sequence[Path], index: Path | None = None) -> list[Request]:
     """What files, folders and manifests ask for. A manifest has the last word on the files that it lists."""
-    manifests = [path for path in paths if path.suffix.lower() in SUFFIXES and not os.path.isdir(path)]  # noqa: PTH112
-    listed = [request for path in dict.fromkeys(manifests) for request in read_manifest(path)]
+    manifests = {}
+    for path in paths:
+        if path.suffix.lower() in SUFFIXES and not os.path.isdir(path):  # noqa: PTH112
+            try:
+                manifests[path] = read_manifest(path)
+            except OtherSheetError:
+                # Among the files that a wildcard names, it is just one more that is no video.
+                if all(other.suffix.lower() in SUFFIXES for other in paths):
+                    raise
+    listed = [request for requests in manifests.values() for request in requests]
     if not (others := [path for path in paths if path not in manifests]):
         return listed
     left_out = {*map(os.path.abspath, [*manifests, *(request.path for request in listed)])}
@@ -105,6 +113,7 @@ def _json_rows(path: Path) -> Iterator[Row]:
     """The objects may also span lines, or stand in an array."""
     text, line, start, end = read_text(path), 1, 0, 0
     while (gap := _BETWEEN_OBJECTS.match(text, end)) and gap.end() < len(text):
+        is_first = not end
         line, start = line + text.count("\n", start, gap.end()), gap.end()
         try:
             fields, end = _DECODER.raw_decode(text, start)
@@ -120,4 +129,6 @@ def _json_rows(path: Path) -> Iterator[Row]:
                 if not isinstance(value, str):
                     raise fault_at(path, line, f"its {name} is not text")
                 cells[name] = value.strip()
+        if "path" not in cells:
+            raise fault_at(path, line, "it has no path", OtherSheetError if is_first else SheetError)
         yield Row(line, cells)

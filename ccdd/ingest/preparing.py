@@ -8,7 +8,7 @@ from pathlib import Path
 from ccdd.errors import UnreadableVideoError
 from ccdd.features.vocabulary import Vocabulary
 from ccdd.index.catalogue import Reference
-from ccdd.index.entry import Entry, Recorder
+from ccdd.index.entry import Entry, Recorder, provenance
 from ccdd.ingest.entries import read_video
 from ccdd.ingest.jobs import Job, Prepared, Stamp
 from ccdd.ingest.photos import record_photo
@@ -55,4 +55,4 @@ def _prepare(job: Job, vocabulary: Vocabulary, spool: Spool, threads: int) -> Pr
         source_stamp=stamp.times,
         **asdict(measures),
     )
-    return Prepared(job, stamp, sha256, Entry(reference, spool))
+    return Prepared(job, stamp, sha256, Entry(reference, spool, provenance(vocabulary)))

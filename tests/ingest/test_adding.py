@@ -7,12 +7,14 @@ import numpy as np
 import pytest
 
 from ccdd.demo import footage
+from ccdd.errors import VocabularyError
+from ccdd.features.vocabulary import Vocabulary
 from ccdd.index import catalogue, previews, writing
 from ccdd.index.catalogue import Labels
 from ccdd.index.store import create_store
 from ccdd.ingest import preparing
 from ccdd.ingest.adding import add_files
-from ccdd.ingest.jobs import Request
+from ccdd.ingest.jobs import Job, Request
 from tests.index.entries import small_vocabulary, tiny_video
 from tests.index.interruptions import in_this_process
 
@@ -206,3 +208,9 @@ def test_a_cut_file_is_added_as_far_as_it_goes_with_a_warning(store, tmp_path):
     assert addition.outcome == "added"
     assert "damaged or missing" in addition.remark
     assert 0 < stored(store).seconds < 3
+
+
+def test_features_of_another_vocabulary_are_refused(store, video, tmp_path):
+    entry = preparing.prepare(Job(Request(video), "clip", str(video)), Vocabulary.load(), tmp_path).entry
+    with pytest.raises(VocabularyError, match=store.vocabulary.fingerprint):
+        writing.add(store, entry)

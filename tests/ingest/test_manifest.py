@@ -61,3 +61,12 @@ def test_a_folder_adds_what_its_manifest_and_the_index_leave(tmp_path):
     (tmp_path / "m.jsonl").write_text('{"path": "a.mp4", "id": 1.50}')
     expected = [Request(tmp_path / "a.mp4", "1.50"), Request(tmp_path / "b.mp4")]
     assert requests_for([tmp_path, tmp_path / "m.jsonl"], tmp_path / "index") == expected
+
+
+def test_other_tables_among_named_files_are_no_manifests(tmp_path):
+    (tmp_path / "credits.csv").write_text("name,role\n")
+    (tmp_path / "a.json").write_text('{"width": 640}')
+    paths = [tmp_path / name for name in ("a.json", "a.mp4", "credits.csv")]
+    assert requests_for(paths) == list(map(Request, paths))
+    with pytest.raises(SheetError, match="lacks path"):
+        requests_for(paths[2:])
