@@ -12,10 +12,11 @@ from ccdd.concepts.thumbnails import Thumbnail
 SHORTEST_SHOT_S = 0.4
 # A cut is a change that stands out among so many frames on either side, and is reported that much later.
 WINDOW_FRAMES = 2
-# The detector costs an eighth of decoding a small frame. So it is asked only where the mean change of colour
-# reaches this many levels, and this many times that of the frames around.
-SUSPECT_CHANGE = 7.0
-SUSPECT_RATIO = 2.0
+# The detector's own floor, for the mean change of hue, saturation and brightness between two frames.
+LEAST_CHANGE = 15.0
+# It wants a change three times that of the frames around. Since it costs an eighth of decoding a small frame,
+# it is asked only about those that come near.
+SUSPECT_RATIO = 2.5
 # The detector only counts frames. Their times are ours.
 _ANY_RATE = 25.0
 
@@ -23,7 +24,7 @@ _ANY_RATE = 25.0
 def detected_shots(thumbnails: Iterable[Thumbnail]) -> Iterator[Shot]:
     """They cover the video from its first frame to its last, without gaps."""
     candidates, start_s, end_s = Candidates(), 0.0, 0.0
-    for thumbnail, is_cut in _with_cuts(thumbnails):
+    for thumbnail, is_cut in with_cuts(thumbnails):
         frame = thumbnail.frame
         if is_cut and candidates.kept and frame.time_s - start_s >= SHORTEST_SHOT_S - 1e-3:
             yield candidates.shot(start_s, frame.time_s)
@@ -34,25 +35,26 @@ def detected_shots(thumbnails: Iterable[Thumbnail]) -> Iterator[Shot]:
         yield candidates.shot(start_s, end_s)
 
 
-def _with_cuts(thumbnails: Iterable[Thumbnail]) -> Iterator[tuple[Thumbnail, bool]]:
+def with_cuts(thumbnails: Iterable[Thumbnail]) -> Iterator[tuple[Thumbnail, bool]]:
     """Each frame, and whether a cut comes just before it."""
     window: deque[Thumbnail] = deque(maxlen=2 * WINDOW_FRAMES + 2)
     changes: deque[float] = deque(maxlen=2 * WINDOW_FRAMES + 1)
+    before = None
     for thumbnail in _held(thumbnails):
-        changes.append(
-            cv2.norm(thumbnail.bgr, (window or [thumbnail])[-1].bgr, cv2.NORM_L1) / thumbnail.bgr.size
-        )
+        hsv = cv2.cvtColor(thumbnail.bgr, cv2.COLOR_BGR2HSV)
+        changes.append(0.0 if before is None else cv2.norm(hsv, before, cv2.NORM_L1) / hsv.size)
+        before = hsv
         window.append(thumbnail)
         if len(window) > WINDOW_FRAMES:
             change = changes[-1 - WINDOW_FRAMES]
             around = (sum(changes) - change) / (2 * WINDOW_FRAMES)
-            suspect = change >= max(SUSPECT_CHANGE, SUSPECT_RATIO * around)
+            suspect = change >= max(LEAST_CHANGE, SUSPECT_RATIO * around)
             yield window[-1 - WINDOW_FRAMES], suspect and _has_cut(window)
 
 
 def _has_cut(window: Iterable[Thumbnail]) -> bool:
     """The detector's verdict on a frame rests on these frames alone."""
-    detector = AdaptiveDetector(min_scene_len=0, window_width=WINDOW_FRAMES)
+    detector = AdaptiveDetector(min_scene_len=0, window_width=WINDOW_FRAMES, min_content_val=LEAST_CHANGE)
     verdicts = [
         detector.process_frame(FrameTimecode(number, _ANY_RATE), thumbnail.bgr)
         for number, thumbnail in enumerate(window)

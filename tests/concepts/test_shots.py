@@ -2,12 +2,14 @@
 
 import gc
 import itertools
+from types import SimpleNamespace
 
 import av
 import numpy as np
 import pytest
 import scenedetect
 
+from ccdd.concepts.cuts import with_cuts
 from ccdd.concepts.keyframes import MOST_CANDIDATES, typical
 from ccdd.concepts.shot_list import ListedShot, read_shot_list
 from ccdd.concepts.tagging import tag_file
@@ -38,6 +40,21 @@ def test_cuts_are_found_to_the_frame_in_moving_footage(model, references):
 )
 def test_slide_shows_and_last_frames_have_their_shots(model, tmp_path, fps, frame_counts, expected):
     assert told(tag_file(model, footage.write(tmp_path / "a.mp4", slides(frame_counts), fps=fps))) == expected
+
+
+def test_asking_the_detector_less_often_changes_none_of_its_verdicts():
+    rng = np.random.default_rng(0)
+    steps = rng.normal(size=(1000, 4, 4, 3)) * rng.choice([0, 3, 10, 30, 90], (1000, 1, 1, 1))
+    pictures = abs((steps.cumsum(axis=0) % 510) - 255).astype(np.uint8)
+    detector = scenedetect.AdaptiveDetector(min_scene_len=0)
+    expected = [
+        cut.frame_num
+        for number, bgr in enumerate([*pictures, pictures[-1], pictures[-1]])
+        for cut in detector.process_frame(scenedetect.FrameTimecode(number, 25.0), bgr)
+    ]
+    frames = (SimpleNamespace(bgr=bgr, frame=SimpleNamespace(time_s=0)) for bgr in pictures)
+    found = [number for number, (_, is_cut) in enumerate(with_cuts(frames)) if is_cut]
+    assert len(expected) > 30 and [number for number in found if number > 2] == [n for n in expected if n > 2]
 
 
 def test_black_bars_change_no_concept(model, tmp_path):
