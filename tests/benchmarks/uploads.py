@@ -37,6 +37,12 @@ SAMPLE_EVERY_S = 1.0
 ROUNDS = 15
 
 
+def seconds_of(function, *values):
+    began_s = time.perf_counter()
+    function(*values)
+    return time.perf_counter() - began_s
+
+
 def scan_lines(index, folder):
     """By file name."""
     output = subprocess.run([CCDD, "scan", index, folder, "--json"], stdout=subprocess.PIPE).stdout
@@ -94,6 +100,7 @@ def load(arguments):
             threading.Thread(target=capacity.send, args=(arguments.stream, ports, 60, stop)).start()
             try:
                 eventually(lambda: all(capacity.scrape(address)["ccdd_feed_keyframes_total"]))
+                beside_feeds_s = seconds_of(scan_lines, arguments.index, scratch)
                 cpu_before_s = {pid: capacity.cpu_s(pid) for pid in processes_of(daemon)}
                 own_cpu_s = time.process_time()
                 answers, took_s, lags_s, memories_mb = send_all(daemon, address, files, arguments.clients)
@@ -111,9 +118,11 @@ def load(arguments):
         f"{len(answers)} uploads from {arguments.clients} clients on {core_count()} cores, {matches} matches"
     )
     print(f"{lost} without their event; {len(differing)} unlike the line of `ccdd scan` {differing}")
-    print(
-        f"HTTP with feeds {took_s:.1f} s; `ccdd scan` alone {command_s:.1f} s; ratio {command_s / took_s:.3f}"
-    )
+    print(f"HTTP beside the feeds took {took_s:.1f} s")
+    for company, seconds in (("beside the feeds", beside_feeds_s), ("alone", command_s)):
+        print(
+            f"`ccdd scan` {company} took {seconds:.1f} s; HTTP has {seconds / took_s:.3f} of its throughput"
+        )
     print(f"Feeds: largest lag {max(lags_s):.2f} s, {skipped_s:.1f} s skipped")
     print(f"Memory every {3 * SAMPLE_EVERY_S:g} s, in MB: {' '.join(f'{size:.0f}' for size in memories_mb)}")
     print(
@@ -125,11 +134,6 @@ def load(arguments):
 
 
 def latency(arguments):
-    def seconds_of(function, *values):
-        began_s = time.perf_counter()
-        function(*values)
-        return time.perf_counter() - began_s
-
     with (
         open_searcher(arguments.index) as searcher,
         DaemonProcess(arguments.index, {}) as daemon,

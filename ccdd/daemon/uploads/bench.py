@@ -1,7 +1,9 @@
 """What a task finds in its worker. A worker that only reads headers never loads the matching."""
 
 import contextlib
+import ctypes
 import functools
+import gc
 import os
 from collections.abc import Callable
 from pathlib import Path
@@ -33,8 +35,12 @@ def carry_out(index: Path, niceness: int, task: Callable[[Bench], Result]) -> Re
         return task(Bench(index, opened))
 
 
-def load_index(bench: Bench) -> None:
-    """Also lets go of a data file that compaction has replaced."""
+def rest(bench: Bench) -> None:
+    """Be ready for the next task, without its memory or a data file that compaction has replaced."""
+    gc.collect()
+    # Only glibc has it, and only glibc needs it.
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        trim(0)
     bench.searcher.refresh()
 
 

@@ -11,7 +11,7 @@ from concurrent.futures import Future
 from pathlib import Path
 from typing import Any, TypeVar
 
-from ccdd.daemon.uploads.bench import Bench, carry_out, load_index
+from ccdd.daemon.uploads.bench import Bench, carry_out, rest
 from ccdd.errors import CcddError
 from ccdd.pool import Worker, decoder_patience_s
 
@@ -120,12 +120,12 @@ class WarmPool:
                 settle = functools.partial(task.set_result, self._run(worker, task))
             except Exception as error:
                 settle = functools.partial(task.set_exception, error)
-            is_lost = worker and not worker.is_alive and task.work is not load_index
-            task = self._take(settle, then_load=bool(is_lost and self._keeps_one_warm))
+            is_lost = worker and not worker.is_alive and task.work is not rest
+            task = self._take(settle, then_rest=bool(is_lost and self._keeps_one_warm))
         if worker:
             worker.end()
 
-    def _take(self, settle: Callable[[], None] | None, *, then_load: bool = False) -> Task[Any] | None:
+    def _take(self, settle: Callable[[], None] | None, *, then_rest: bool = False) -> Task[Any] | None:
         """Whoever hears of a result must find this worker idle, or a second one would start in vain."""
         me = threading.current_thread()
         with self._change:
@@ -133,7 +133,7 @@ class WarmPool:
         if settle:
             settle()
         with self._change:
-            deadline_s = time.monotonic() + (0 if then_load else IDLE_S)
+            deadline_s = time.monotonic() + (0 if then_rest else IDLE_S)
             try:
                 while not self._is_closed:
                     is_next = self._idle[-1] is me
@@ -143,7 +143,7 @@ class WarmPool:
                     elif self._waiting or time.monotonic() < deadline_s:
                         self._change.wait(None if self._waiting else deadline_s - time.monotonic())
                     elif self._keeps_one_warm and is_next:
-                        return Task(load_index, self._niceness, math.inf)
+                        return Task(rest, self._niceness, math.inf)
                     else:
                         break
                 self._threads.remove(me)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ccdd.daemon.uploads.bench import Bench, load_index
+from ccdd.daemon.uploads.bench import Bench, rest
 from ccdd.daemon.uploads.pool import WorkerLostError
 from ccdd.decisions.judging import Version, references_in
 from ccdd.errors import CcddError, UnknownReferenceError, UnreadableVideoError
@@ -39,7 +39,7 @@ def warm_up(rehearse: Callable[[Path], object], scratch: Path, bench: Bench) -> 
     rehearse(scratch)
     # A shard may be away. The index's faults are reported by whatever needs it.
     with contextlib.suppress(CcddError):
-        load_index(bench)
+        rest(bench)
 
 
 def excess(path: Path, limits: Limits, _bench: Bench) -> tuple[Limit, str] | None:
