@@ -13,7 +13,7 @@ from ccdd.concepts.svm import fit_svm
 
 MOST_POSITIVES = 3000
 MOST_NEGATIVES = 6000
-# Weights start from equal, with the force of this many examples. Free weights did worse than equal ones.
+# Weights start from equal, with the force of this many examples. From a few, free ones do worse.
 WEIGHT_PRIOR = 10
 _WEIGHTS = np.linspace(0.02, 0.98, 49)
 _SAMPLE_FOR_UNIT = 1000
