@@ -22,7 +22,7 @@ def best(record):
 
 def test_each_shot_and_picture_gets_a_line_and_bad_files_are_named(ccdd, model_path, video, tmp_path):
     Image.fromarray(picture("beams", 70)).save(tmp_path / "still.png")
-    (tmp_path / "notes.txt").write_text("Dear archivist")
+    (tmp_path / "notes.mp4").write_text("Dear archivist")
     whole = video.read_bytes()
     (tmp_path / "holed.mp4").write_bytes(
         whole[: len(whole) // 2] + bytes(3000) + whole[len(whole) // 2 + 3000 :]
@@ -36,7 +36,7 @@ def test_each_shot_and_picture_gets_a_line_and_bad_files_are_named(ccdd, model_p
     assert all(tuple(record["scores"]) == CONCEPTS and record["complete"] for record in of(video))
     assert list(map(best, of(tmp_path / "still.png"))) == [(0, 0, "beams")]
     assert {record["complete"] for record in of(tmp_path / "holed.mp4")} == {False}
-    assert "not a video" in of(tmp_path / "notes.txt")[0]["error"]
+    assert "not a video" in of(tmp_path / "notes.mp4")[0]["error"]
 
 
 def test_the_table_follows_a_given_list(ccdd, model_path, video, tmp_path):
