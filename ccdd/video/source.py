@@ -3,7 +3,6 @@
 import functools
 import itertools
 import os
-import re
 import stat
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -17,25 +16,17 @@ from av.container import InputContainer
 from av.video.stream import VideoStream
 
 from ccdd.errors import CcddError, UnreadableVideoError
+from ccdd.video import formats
 from ccdd.video.limits import DEFAULT_LIMITS, LimitExceededError, Limits
 from ccdd.video.losses import Account, Seams
 from ccdd.video.timeline import Timeline
+from ccdd.video.tracks import declared_length_s, present_codec, video_tracks
 from ccdd.watchdog import Watched
 
 HARDWARE_VARIABLE = "CCDD_HWACCEL"
 FALLBACK_FPS = 25.0
 FEED_PROTOCOLS = "udp,rtp,tcp,tls,http,https,httpproxy,crypto,rtmp,rtmps,rtsp,rtsps"
-# These demuxers open whatever other files or addresses their input names.
-_INDIRECT_FORMATS = {"concat", "hls", "dash", "imf", "sdp", "rtp", "rtsp", "sap", "image2", "vobsub"}
-# FFmpeg would render these kinds of text as video.
-_TEXT_FORMATS = {"tty", "bin", "xbin", "adf", "idf"}
-_MP4, _MATROSKA = "mov,mp4,m4a,3gp,3g2,mj2", "matroska,webm"
-_BARE_FORMATS = {"h264", "hevc"}
-_END_STATING_FORMATS = {_MATROSKA, "flv", "asf"}
-# These have an index of their key frames, and one clock throughout.
-_SEEKABLE_FORMATS = {_MP4, _MATROSKA}
 _SEEK_FROM_S = 20.0
-_REMAPPED_FORMATS = {"mpegts", "rtp", "hls"}
 _MAY_SPLICE = cast(int, av.format.Flags.ts_discont.value)
 # A stream without a key frame for this long may do without, so it is decoded from its start.
 _LONGEST_LEAD_S, _FASTEST_FPS = 12.0, 120.0
@@ -81,7 +72,7 @@ class Source:
     ) -> None:
         self._container = container
         try:
-            tracks = _video_tracks(container, programme)
+            tracks = video_tracks(container, programme)
         except UnreadableVideoError:
             container.close()
             raise
@@ -90,17 +81,23 @@ class Source:
         self.track_count = len(tracks)
         self.stream = tracks[track]
         self.fps = float(self.stream.guessed_rate or self.stream.average_rate or FALLBACK_FPS)
-        self.stamps_follow_decoding = _stamps_follow_decoding(self.format_name, self.stream.codec_context)
+        self.stamps_follow_decoding = formats.stamps_follow_decoding(
+            self.format_name, self.stream.codec_context
+        )
         self.damaged_packets = 0
         self.read_error: str | None = None
         self.end_s = 0.0
         self.delay_s = 0.0
         """How long the file's clock runs before its first frame, as when the sound starts earlier."""
         self._is_live, self._tick_s = is_live, float(self.stream.time_base or 0)
-        self._account = Account(may_pad=self.format_name not in (_MATROSKA, "flv"))
+        self._account = Account(may_pad=self.format_name not in (formats.MATROSKA, "flv"))
         self._lacks_end = False
         # A new programme map may give the track another codec, whose packets the old decoder would misread.
-        self._codec = self._present_codec() if is_live and self.format_name in _REMAPPED_FORMATS else None
+        self._codec = (
+            present_codec(self._container, self.stream)
+            if is_live and self.format_name in formats.REMAPPED_FORMATS
+            else None
+        )
         if is_live:
             # Other renditions are then not fetched, and sound without video counts as silence.
             for other in container.streams:
@@ -118,22 +115,7 @@ class Source:
 
     @property
     def declared_s(self) -> float | None:
-        """The length that the header promises for this track, if it does."""
-        start_s = (self.stream.start_time or 0) * self._tick_s
-        if self.format_name == "asf":
-            # It gives each track the length of the longest.
-            return None
-        if length_s := (self.stream.duration or 0) * self._tick_s:
-            # A fragmented MP4 gives its end instead.
-            is_end = self.format_name == _MP4 and not self.stream.frames and length_s > start_s
-            return length_s - start_s * is_end
-        # Matroska keeps a track's end in a tag.
-        hours, _, rest = self.stream.metadata.get("DURATION", "").partition(":")
-        minutes, _, seconds = rest.partition(":")
-        try:
-            return 3600 * int(hours) + 60 * int(minutes) + float(seconds) - start_s
-        except ValueError:
-            return None
+        return declared_length_s(self.stream)
 
     @property
     def expected_s(self) -> float | None:
@@ -157,10 +139,14 @@ class Source:
         """The same, but where the file allows, reading begins at the last key frame before this time."""
         timeline: Timeline | None = None
         numbers, seams, last_dts = itertools.count(), Seams(), None
-        begins_anywhere = not self._is_live and (self.may_splice or self.format_name in _BARE_FORMATS)
+        begins_anywhere = not self._is_live and (self.may_splice or self.format_name in formats.BARE_FORMATS)
         try:
             for data in self._from_first_key(self._demux()) if begins_anywhere else self._demux():
-                if self._codec and data.is_keyframe and self._present_codec() != self._codec:
+                if (
+                    self._codec
+                    and data.is_keyframe
+                    and present_codec(self._container, self.stream) != self._codec
+                ):
                     self.read_error = "it changed codec"
                     return
                 timeline = timeline or self._start_timeline(data)
@@ -199,7 +185,7 @@ class Source:
     def _demux(self) -> Iterator[Data]:
         packets = self._container.demux(self.stream) if self._is_live else self._container.demux()
         # MP4 finds its packets by an index, and may keep them in any order.
-        may_skip_bytes = not self._is_live and self.format_name != _MP4
+        may_skip_bytes = not self._is_live and self.format_name != formats.MP4
         position_bytes = 0
         while True:
             with Watched():
@@ -217,7 +203,7 @@ class Source:
             if is_frame and may_skip_bytes:
                 # Matroska's decoding stamps are guesses that lag behind.
                 stamp_s = self._seconds(
-                    data.pts if data.dts is None or self.format_name == _MATROSKA else data.dts
+                    data.pts if data.dts is None or self.format_name == formats.MATROSKA else data.dts
                 )
                 self.damaged_packets += self._account.finds_hole(data.pos, stamp_s, self._duration_s(data))
             self._account.count(data)
@@ -242,22 +228,21 @@ class Source:
         declared_s = None if self.may_splice else self.declared_s
         if declared_s is not None:
             return self.end_s < declared_s - slack_s - 1e-3
-        end_s = (self._container.duration or 0) / av.time_base * (self.format_name in _END_STATING_FORMATS)
+        end_s = (
+            (self._container.duration or 0) / av.time_base * (self.format_name in formats.END_STATING_FORMATS)
+        )
         return self._account.last_stamp_s < end_s - slack_s or self._account.leaves_unread(
             self._container.size or 0, self.end_s, has_index=not self.may_splice
         )
 
     def _seek(self, stamp_s: float) -> bool:
-        if self.format_name not in _SEEKABLE_FORMATS or not self.stream.time_base:
+        if self.format_name not in formats.SEEKABLE_FORMATS or not self.stream.time_base:
             return False
         try:
             self._container.seek(int(stamp_s / self.stream.time_base), stream=self.stream)
         except av.FFmpegError:
             return False
         return True
-
-    def _present_codec(self) -> list[str]:
-        return re.findall(rf"Stream #0:{self.stream.index}\b\S* Video: (\w+)", _summary(self._container))[:1]
 
     def _is_blanked(self, data: Data) -> bool:
         """Finds the holes of an unfinished download, in packets that are never decoded too."""
@@ -279,7 +264,10 @@ def open_file(
     except OSError as error:
         raise UnreadableVideoError(str(error.strerror).lower()) from error
     url = f"file:{path.absolute()}"
-    options = {"protocol_whitelist": "file", "format_whitelist": _media_formats()} | limits.codec_options
+    options = {
+        "protocol_whitelist": "file",
+        "format_whitelist": formats.media_formats(),
+    } | limits.codec_options
     try:
         source = Source(_open(url, options), track, programme=programme)
         source.limits, context = limits, source.stream.codec_context
@@ -356,59 +344,3 @@ def _hardware_decoder(device_type: str) -> HWAccel:
             f"{HARDWARE_VARIABLE} is '{device_type}', which cannot be used here: {error}"
         ) from error
     return hwaccel
-
-
-@functools.cache
-def _media_formats() -> str:
-    # Some demuxers answer to several names, joined by commas.
-    names = {name for names in av.formats_available for name in names.split(",")}
-    return ",".join(sorted(names - _INDIRECT_FORMATS - _TEXT_FORMATS))
-
-
-def _stamps_follow_decoding(format_name: str, context: av.VideoCodecContext) -> bool:
-    """Whether the container may not know in which order the frames are shown."""
-    if context.name in _BARE_FORMATS:
-        return format_name in {"avi", "asf", "mxf", "mpeg", *_BARE_FORMATS}
-    return format_name in {"avi", "asf"} and context.has_b_frames
-
-
-def _video_tracks(container: InputContainer, programme: int | None) -> list[VideoStream]:
-    """The tracks that are not cover art, with the one that a player picks first."""
-    best = container.streams.best("video")
-    tracks = [
-        stream
-        for stream in container.streams.video
-        if stream.codec_context is not None and not stream.disposition & av.stream.Disposition.attached_pic
-    ]
-    if programme is not None:
-        programmes = _programmes(container)
-        if programme not in programmes:
-            others = ", ".join(map(str, programmes)) or "none"
-            raise UnreadableVideoError(f"it has no programme {programme} (it has {others})")
-        tracks = [stream for stream in tracks if stream.index in programmes[programme]]
-    if not tracks:
-        raise UnreadableVideoError("it has no video track that can be decoded")
-    return sorted(tracks, key=lambda stream: stream is not best)
-
-
-def _programmes(container: InputContainer) -> dict[int, set[int]]:
-    """Each programme's streams."""
-    listed = _summary(container).partition("\n  No Program")[0]
-    _, *parts = re.split(r"^  Program (\d+)", listed, flags=re.MULTILINE)
-    return {
-        int(number): set(map(int, re.findall(r"^ +Stream #0:(\d+)", lines, flags=re.MULTILINE)))
-        for number, lines in zip(parts[::2], parts[1::2], strict=True)
-    }
-
-
-def _summary(container: InputContainer) -> str:
-    """What FFmpeg logs about its input. PyAV shows programmes, and a codec that has changed, nowhere else."""
-    level = av.logging.get_level()
-    # Meanwhile, no other thread's line may reach the real log: it could hold a URL.
-    with av.logging.Capture(local=False):
-        av.logging.set_level(av.logging.INFO)
-        av.logging.set_skip_repeated(False)
-        try:
-            return container.dumps_format()  # type: ignore[attr-defined]
-        finally:
-            av.logging.set_level(level)
