@@ -18,13 +18,14 @@ from typing import TypeVar
 
 from ray import cloudpickle
 
-from ccdd.cluster.library import Library
+from ccdd.cluster.library import Census, Library
 from ccdd.cluster.replica import Replica, ReplicaError
 from ccdd.cluster.shards import POLL_S, Shards
 from ccdd.errors import ShardLostError, UnknownReferenceError
 from ccdd.features.vocabulary import Vocabulary
 from ccdd.index import catalogue, writing
 from ccdd.index.store import COUNTER_KEY, Store, naming_errors
+from ccdd.matching.searcher import IndexSearcher
 
 log = logging.getLogger(__name__)
 
@@ -51,6 +52,13 @@ class ShardedLibrary(Library):
 
     def read_all(self, function: Callable[[Store], Result]) -> list[Result]:
         return self._read(self.shards.all, function)
+
+    def census(self) -> Census:
+        """It holds the shards to a search's time limit, so that the daemon's readiness follows suit."""
+        self.shards.await_start()
+        if loss := self.shards.ask(self.shards.all, "search", IndexSearcher.newest_number)[1]:
+            raise loss
+        return super().census()
 
     def read_replicas(
         self, function: Callable[[Store], Result]

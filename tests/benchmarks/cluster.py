@@ -113,9 +113,10 @@ def search(index, video):
         expected = [[hit.rank for hit in local.search(ballot)] for ballot in ballots]
         print("  one local index:", timed(local, ballots, []))
         for count in (1, 3):
-            with open_searcher(
-                make_shards(cluster, Path(scratch, str(count)), count, f"--from={index}")
-            ) as on_ray:
+            began_s = time.monotonic()
+            split = make_shards(cluster, Path(scratch, str(count)), count, f"--from={index}")
+            print(f"  (stored in {(time.monotonic() - began_s) / hours:.2f} s for each hour)")
+            with open_searcher(split) as on_ray:
                 assert [[hit.rank for hit in on_ray.search(ballot)] for ballot in ballots] == expected
                 nodes = [process_id for name in NODES for process_id in cluster.process_ids(name)]
                 print(f"  {count} shard(s):", timed(on_ray, ballots, nodes))
