@@ -58,11 +58,12 @@ def connect(address: str, cores: int | None = None) -> None:
             raise ClusterError("This needs Ray. Install it with `pip install 'ccdd[cluster]'`.")
         address = os.environ.get(JOINED_VARIABLE) or address
         os.environ |= _SWITCHED_OFF
-        if address == LOCAL or (address != AUTO and _is_loopback(head_of(address)[0])):
-            keep_to_loopback()
+        is_on_loopback = address == LOCAL or (address != AUTO and _is_loopback(head_of(address)[0]))
         import ray
 
         if not ray.is_initialized():
+            if is_on_loopback:
+                keep_to_loopback()
             with _keeping_our_sigterm_handler():
                 _start_here(cores or core_count()) if address == LOCAL else _join(address)
         os.environ[JOINED_VARIABLE] = ray.get_runtime_context().gcs_address
@@ -88,7 +89,11 @@ def head_of(address: str) -> tuple[str, int]:
 
 def keep_to_loopback() -> None:
     """Ray otherwise replaces 127.0.0.1 with the address that has a route to the internet."""
-    os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
+    from ray._private import ray_constants
+
+    # The variable is for the processes that Ray starts. This one has read it already.
+    os.environ[ray_constants.ENABLE_RAY_CLUSTERS_ENV_VAR] = "0"
+    ray_constants.ENABLE_RAY_CLUSTER = False
 
 
 def without_api_server() -> contextlib.AbstractContextManager[Any]:

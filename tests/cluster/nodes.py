@@ -115,11 +115,12 @@ class Cluster:
 
 
 if __name__ == "__main__":
-    os.environ.pop("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", None)
+    from ray._private import ray_constants
     from ray.scripts.scripts import start
 
     # That setting allows only one node, so it is for the processes below. This one is told its address.
     connection.keep_to_loopback()
+    ray_constants.ENABLE_RAY_CLUSTER = True
     own_address = mock.patch("ray._private.services.node_ip_address_from_perspective", lambda *_: "127.0.0.1")
     with connection.without_api_server(), own_address:
         start()

@@ -11,6 +11,8 @@ import pytest
 from tests.cluster.commands import lines, run, scans
 
 WITHOUT_RAY = "import sys; sys.modules['ray'] = None"
+# Ray is imported before ccdd can set it up, and fails if it looks for a route or starts its API server.
+GUARDED = "import ray._private.services as s; s.node_ip_address_from_perspective = s.start_api_server = None"
 
 
 @pytest.fixture
@@ -49,7 +51,9 @@ def test_a_local_cluster_builds_the_same_index_and_leaves_nothing_behind(index, 
     # The path of Ray's folder must be short.
     with tempfile.TemporaryDirectory(dir="/tmp") as scratch:
         options = {"cwd": tmp_path, "env": os.environ | {"RAY_TMPDIR": scratch}, "status": 1}
-        output, _ = run("ccdd-index", "add", "index", *files, "--ray=local", "--json", **options)
+        output, _ = run(
+            "ccdd-index", "add", "index", *files, "--ray=local", "--json", prelude=GUARDED, **options
+        )
         assert not list(Path(scratch).glob("ccdd-*"))
     assert {line["path"]: line["outcome"] for line in lines(output)} == {
         "notes.mp4": "failed",
