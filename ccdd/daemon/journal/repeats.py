@@ -18,6 +18,9 @@ def is_same_airing(known: Airing, seen: Airing, slack_s: float) -> bool:
     """Whether both put the same moment of the same reference at the same time and place."""
     if not (_names(known) & _names(seen) and _fill_same_frame(known, seen)):
         return False
+    if not known.reference_seconds:
+        # A photo has no moments, so only its airtime can tell.
+        return bool(length_s(common(_airtime(known), _airtime(seen))))
     if known.clock == seen.clock == "stream":
         slack_s = min(slack_s, STREAM_CLOCK_SLACK_S)
     start_s, end_s = _extent(known, seen)
@@ -49,6 +52,8 @@ def merged(known: Airing, seen: Airing) -> Airing:
             name for name in (known.reference, *known.ambiguous_with) if name in names - {reference}
         ),
     )
+    if not known.reference_seconds:
+        return _lasting(known, min(known.start_utc, seen.start_utc), max(known.end_utc, seen.end_utc))
     if length_s(without(_shown(seen), _shown(known))) < NEWS_S:
         return known
     start_s, end_s = _extent(known, seen)
@@ -56,17 +61,23 @@ def merged(known: Airing, seen: Airing) -> Airing:
     faults = _merged_faults(known, seen)
     sound_s = length_s(without([(start_s, end_s)], map(_part, faults)))
     return replace(
-        known,
-        start_utc=start_utc,
-        end_utc=end_utc,
-        query_start=round(known.query_start + start_utc - known.start_utc, 3),
-        query_end=round(known.query_end + end_utc - known.end_utc, 3),
+        _lasting(known, start_utc, end_utc),
         reference_start=start_s,
         reference_end=end_s,
         share=round(min(sound_s / known.reference_seconds, 1.0), 3),
         score=min(known.score, seen.score),
         faults=faults,
         every_frame_proved=known.every_frame_proved and seen.every_frame_proved,
+    )
+
+
+def _lasting(known: Airing, start_utc: float, end_utc: float) -> Airing:
+    return replace(
+        known,
+        start_utc=start_utc,
+        end_utc=end_utc,
+        query_start=round(known.query_start + start_utc - known.start_utc, 3),
+        query_end=round(known.query_end + end_utc - known.end_utc, 3),
     )
 
 
