@@ -60,7 +60,7 @@ def merge(
     others: Annotated[list[Path], typer.Argument(help="The indexes to take references from.")],
     as_json: LinesOption = False,
 ) -> None:
-    """Copy the references of other indexes into this one, which is made if need be."""
+    """Copy other indexes' references into this one. Makes it if need be."""
     from ccdd.ingest.merging import merge_indexes
 
     with terminal.plain_errors(), progress("Merging") as report:

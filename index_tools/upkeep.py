@@ -39,7 +39,7 @@ def check(index: IndexArgument) -> None:
 
 
 def compact(index: IndexArgument) -> None:
-    """Give back the disk that the index no longer needs, and join its segments."""
+    """Give free space back, and join segments."""
     from ccdd.index import copying
     from ccdd.index.store import open_store
 
@@ -56,7 +56,7 @@ def compact(index: IndexArgument) -> None:
 def backup(
     index: IndexArgument, folder: Annotated[Path, typer.Argument(help="A new or empty folder.")]
 ) -> None:
-    """Copy the index as it is at this moment, verifying every checksum."""
+    """Copy the index as it is at this moment."""
     from ccdd.index import copying
     from ccdd.index.store import open_store
 

@@ -41,7 +41,7 @@ def choose_ids(paths: Sequence[Path], in_use: Callable[[Collection[str]], set[st
             if (path.suffix.lower() in VIDEO_SUFFIXES) == videos
         }
         claims = Counter(name for names in waiting.values() for name in names)
-        claims.update(chosen.values())
+        claims.update([*chosen.values(), *(path.stem for path in chosen)])
         while waiting:
             offers = {path: names.pop(0) for path, names in waiting.items()}
             taken = in_use({name for name in offers.values() if claims[name] == 1})

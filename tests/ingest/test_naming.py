@@ -20,6 +20,7 @@ def test_ids_name_as_much_of_the_path_as_tells_files_apart():
         "/tv/a/s1/ep1.mp4": "ep1@s1@a",
         "/tv/b/s1/ep1.mp4": "ep1@s1@b",
         "/tv/b/s2/ep1.mp4": "ep1@s2",
+        "/tv/c/ep1.jpg": "ep1@c",
         "/tv/film.mp4": "film.mp4@tv",
         "/tv/film.mkv": "film.mkv@tv",
         "/tv/lone.mp4": "lone",
