@@ -20,7 +20,7 @@ Row = dict[str, Any]
 AIRING_COLUMNS = (
     *("feed", "reference", "start", "end", "seconds", "status", "clock"),
     *("reference_start", "reference_end", "reference_seconds", "share", "faults", "every_frame_proved"),
-    *("ambiguous_with", "speed", "mirrored", "score", "back_search", "alert", "revision"),
+    *("ambiguous_with", "speed", "mirrored", "score", "back_search", "review", "alert", "revision"),
 )
 COVERAGE_COLUMNS = ("feed", "start", "end", "seconds", "watched", "state", "detail")
 _FORMULA_SIGNS = ("=", "+", "-", "@")

@@ -1,6 +1,7 @@
 """The daemon's one loop. It decodes nothing, so nothing that a feed sends can block or crash it."""
 
 import functools
+import gc
 import logging
 import tempfile
 import threading
@@ -94,6 +95,8 @@ class Supervisor:
             while not stop.is_set():
                 if not self._has_loaded and all(monitor.has_loaded for monitor in self.monitors.values()):
                     self._has_loaded = True
+                    # A full collection of all that is loaded by now would stall requests.
+                    gc.freeze()
                     log.info("Ready.")
                 self._step()
             log.info("Stopping.")

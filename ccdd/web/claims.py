@@ -13,6 +13,7 @@ from ccdd.daemon.supervisor import Supervisor
 from ccdd.decisions.rules import Decision
 from ccdd.web.lists import ListQuery
 from ccdd.web.problems import EscapedJSONResponse
+from ccdd.web.scan_schemas import ClaimPage, ClaimRecord
 from ccdd.web.scopes import ADMIN, READ, caller_name
 
 _NO_SUCH_CLAIM = "There is no such claim."
@@ -34,14 +35,14 @@ def claim_routes(supervisor: Supervisor) -> APIRouter:
                 return EscapedJSONResponse(record, status)
         raise HTTPException(404, _NO_SUCH_CLAIM)
 
-    @router.get("", dependencies=[READ])
+    @router.get("", dependencies=[READ], response_model=ClaimPage)
     def list_claims(query: Annotated[ClaimQuery, Query()]) -> Response:
         """Claims, by the time that they were made, newest first. `next` is null on the last page."""
         with reading(state) as database:
             marks = claims.newest_first(database, query.window, query.reference, query.status, query.decision)
             return query.answer("claims", marks, lambda claim_id: docket.claim_json(database, claim_id))
 
-    @router.get("/{claim_id}", dependencies=[READ])
+    @router.get("/{claim_id}", dependencies=[READ], response_model=ClaimRecord)
     def get_claim(claim_id: str) -> Response:
         """One claim, with all that an appeal needs."""
         return describe(claim_id)
@@ -63,7 +64,7 @@ def claim_routes(supervisor: Supervisor) -> APIRouter:
                 )
         raise HTTPException(404, "There is no clip of such a claim, or not yet.")
 
-    @router.post("/{claim_id}/reviews", status_code=201, dependencies=[ADMIN])
+    @router.post("/{claim_id}/reviews", status_code=201, dependencies=[ADMIN], response_model=ClaimRecord)
     def review_claim(claim_id: str, review: NewReview, request: Request) -> Response:
         """Confirm or dismiss the claim. The upload's decision follows, and earlier reviews are kept."""
         try:

@@ -20,6 +20,7 @@ from ccdd.matching.results import Outcome
 from ccdd.web.lists import ListQuery
 from ccdd.web.problems import EscapedJSONResponse
 from ccdd.web.receiving import FILE_FIELD, receive, refusal_as_http
+from ccdd.web.scan_schemas import ScanPage, ScanRecord
 from ccdd.web.scopes import ADMIN, READ, READ_OR_SCAN, SCAN
 
 _NO_SUCH_SCAN = "There is no such scan."
@@ -88,7 +89,8 @@ def scan_routes(supervisor: Supervisor) -> APIRouter:
         "",
         status_code=202,
         dependencies=[SCAN],
-        responses={200: {"description": "The job has ended.", "content": {"application/json": {}}}},
+        responses={200: {"description": "The job has ended.", "model": ScanRecord}},
+        response_model=ScanRecord,
         # The limit is a setting that can change while the daemon runs, so `receive` holds to it.
         max_body_size=sys.maxsize,
         openapi_extra=_form_description(),
@@ -111,7 +113,7 @@ def scan_routes(supervisor: Supervisor) -> APIRouter:
         status = 200 if wait and record["finished"] else 202
         return EscapedJSONResponse(record, status, {"location": f"/v1/scans/{scan_id}"})
 
-    @router.get("", dependencies=[READ])
+    @router.get("", dependencies=[READ], response_model=ScanPage)
     def list_scans(query: Annotated[ScanQuery, Query()]) -> Response:
         """Scans, by the time that they were received, newest first. `next` is null on the last page."""
         filters = Filters(**query.model_dump(exclude=set(ListQuery.model_fields)))
@@ -119,14 +121,14 @@ def scan_routes(supervisor: Supervisor) -> APIRouter:
             marks = scans.newest_first(database, filters, query.window, uploads.jobs.running_ids())
             return query.answer("scans", marks, lambda scan_id: uploads.as_json(database, scan_id))
 
-    @router.get("/{scan_id}", dependencies=[READ_OR_SCAN])
+    @router.get("/{scan_id}", dependencies=[READ_OR_SCAN], response_model=ScanRecord)
     async def get_scan(scan_id: str, wait: Wait = False) -> Response:
         """One scan: its progress, or its result and its decision as they stand now."""
         if wait:
             await await_end(scan_id)
         return EscapedJSONResponse(await asyncio.to_thread(describe, scan_id))
 
-    @router.post("/{scan_id}/cancel", dependencies=[SCAN])
+    @router.post("/{scan_id}/cancel", dependencies=[SCAN], response_model=ScanRecord)
     def cancel_scan(scan_id: str) -> Response:
         """Stop the job and delete its file. It then has no decision."""
         uploads.jobs.cancel(scan_id)

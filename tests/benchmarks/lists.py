@@ -7,6 +7,7 @@ The commonest feed never airs the commonest reference, which is the worst case f
 """
 
 import argparse
+import gc
 import itertools
 import json
 import random
@@ -128,6 +129,12 @@ def main():
         fill(arguments.state, arguments.alerts, arguments.uploads)
     daemon = DaemonProcess(arguments.index, {}, state=arguments.state)
     with daemon, Caller(daemon.wait_until_ready()) as caller:
+        began_s = time.perf_counter()
+        caller.get("/readyz")
+        print(
+            f"The first request, in which the routes are set up, took {time.perf_counter() - began_s:.3f} s"
+        )
+        gc.freeze()
         slowest_s = max(time_list(caller, name) for name in FILTERS)
     return 0 if slowest_s < WITHIN_S else 1
 

@@ -59,13 +59,15 @@ class Claim:
         }
 
 
-def add(database: Connection, claim: Claim, received_utc: float) -> None:
+def add(database: Connection, claim: Claim) -> None:
+    """It repeats some of its scan's columns, so that scans can be listed by reference."""
     database.execute(
-        "INSERT INTO claims (id, scan, reference, time_utc, received_utc, back_search, decision, ruling, "
-        "grounds) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        "INSERT INTO claims (scan, received_utc, uploader_digest, id, reference, time_utc, back_search, "
+        "decision, ruling, grounds) SELECT id, received_utc, uploader_digest, ?, ?, ?, ?, ?, ?, ? "
+        "FROM scans WHERE id = ?",
         (
-            *(claim.id, claim.scan, storable(claim.reference), claim.time_utc, received_utc),
-            *(claim.back_search, claim.decision, json.dumps(claim.ruling), json.dumps(claim.grounds)),
+            *(claim.id, storable(claim.reference), claim.time_utc, claim.back_search, claim.decision),
+            *(json.dumps(claim.ruling), json.dumps(claim.grounds), claim.scan),
         ),
     )
 

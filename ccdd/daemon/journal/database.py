@@ -62,7 +62,7 @@ CREATE INDEX scans_by_external ON scans (external_digest, status, outcome, decis
 CREATE INDEX scans_by_uploader ON scans (uploader_digest, status, outcome, decision, received_utc, id);
 CREATE TABLE claims (
     id TEXT PRIMARY KEY, scan TEXT NOT NULL REFERENCES scans ON DELETE CASCADE, reference TEXT NOT NULL,
-    time_utc REAL NOT NULL, received_utc REAL NOT NULL, back_search INTEGER NOT NULL,
+    time_utc REAL NOT NULL, received_utc REAL NOT NULL, uploader_digest BLOB, back_search INTEGER NOT NULL,
     status TEXT NOT NULL DEFAULT 'pending', decision TEXT NOT NULL, scan_decision TEXT,
     exhibit_status TEXT NOT NULL DEFAULT 'pending', ruling TEXT NOT NULL, grounds TEXT NOT NULL,
     exhibit TEXT NOT NULL DEFAULT 'null', UNIQUE (scan, reference)
@@ -70,6 +70,7 @@ CREATE TABLE claims (
 CREATE INDEX claims_by_kind ON claims (status, decision, time_utc, id);
 CREATE INDEX claims_by_reference ON claims (reference, status, decision, time_utc, id);
 CREATE INDEX claims_of_scans ON claims (reference, scan_decision, received_utc, scan);
+CREATE INDEX claims_of_uploaders ON claims (reference, uploader_digest, scan_decision, received_utc, scan);
 CREATE INDEX claims_without_exhibit ON claims (time_utc) WHERE exhibit_status = 'pending';
 CREATE TABLE reviews (
     position INTEGER PRIMARY KEY, claim TEXT REFERENCES claims ON DELETE CASCADE,

@@ -19,7 +19,7 @@ DISMISSED, CONFIRMED = "default.dismissed", "default.confirmed"
 
 def finish(database: Connection, upload: Upload, scan: Scan, judgement: Judgement) -> Upload:
     for ruling in judgement.rulings:
-        claims.add(database, _new_claim(upload, ruling), upload.received_utc)
+        claims.add(database, _new_claim(upload, ruling))
     result = {name: value for name, value in scan.as_json().items() if name != "query"}
     result["for_the_rest"] = judgement.for_the_rest.name, judgement.for_the_rest.decision
     done = replace(upload, status="done", finished_utc=time.time(), result=result)
@@ -40,7 +40,7 @@ def add_found(database: Connection, upload: Upload, scan: Scan, judgement: Judge
         scans.update(database, upload)
         return False
     for ruling in new.values():
-        claims.add(database, replace(_new_claim(upload, ruling), back_search=True), upload.received_utc)
+        claims.add(database, replace(_new_claim(upload, ruling), back_search=True))
     copies = upload.result["copies"] + [asdict(copy) for copy in scan.copies if copy.reference in new]
     copies.sort(key=lambda copy: (copy["query_start"], copy["reference"]))
     revised = replace(upload, result=upload.result | {"outcome": "match", "copies": copies})

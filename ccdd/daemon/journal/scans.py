@@ -117,6 +117,8 @@ def expired(database: Connection, before_utc: float, delivered_position: int, li
 def newest_first(
     database: Connection, wanted: Filters, window: Window, running: Collection[str]
 ) -> list[Mark]:
+    if wanted.reference is not None and wanted.external_id is None:
+        return _with_claim_on(database, wanted.reference, wanted, window)
     status, tests = wanted.status, dict[str, object]()
     if status in ("queued", "running"):
         among = "IN" if status == "running" else "NOT IN"
@@ -126,23 +128,29 @@ def newest_first(
         "outcome": one_or_all(wanted.outcome, ("", *get_args(Outcome))),
         "decision": one_or_all(wanted.decision, ("", *DECISIONS)),
     }
-    named = {"external": wanted.external_id, "uploader": wanted.uploader}
-    digests = {name: _digest(text) for name, text in named.items() if text is not None}
-    if wanted.reference is not None and not digests:
-        if status not in (None, "done") or wanted.outcome not in (None, "match"):
-            return []
-        choices = {"reference": [storable(wanted.reference)], "scan_decision": choices["decision"]}
-        source = "claims INDEXED BY claims_of_scans"
-        return paging.newest_first(database, source, ("received_utc", "scan"), choices, window)
+    lead, named = "kind", {"uploader": wanted.uploader, "external": wanted.external_id}
+    for name, text in named.items():
+        if text is not None:
+            lead, choices[f"{name}_digest"] = name, [_digest(text)]
     if wanted.reference is not None:
+        # Few scans share an external id, so each can be looked at.
         claimed = "EXISTS (SELECT 1 FROM claims WHERE scan = scans.id AND reference = ?)"
         tests[claimed] = storable(wanted.reference)
-    lead = next(iter(digests), "kind")
-    if digests:
-        choices = {f"{lead}_digest": [digests.pop(lead)]} | choices
-    tests |= {f"{name}_digest = ?": digest for name, digest in digests.items()}
     source = f"scans INDEXED BY scans_by_{lead}"
     return paging.newest_first(database, source, ("received_utc", "id"), choices, window, tests)
+
+
+def _with_claim_on(database: Connection, reference: str, wanted: Filters, window: Window) -> list[Mark]:
+    if wanted.status not in (None, "done") or wanted.outcome not in (None, "match"):
+        return []
+    choices: dict[str, Any] = {
+        "reference": [storable(reference)],
+        "scan_decision": one_or_all(wanted.decision, DECISIONS),
+    }
+    if wanted.uploader is not None:
+        choices["uploader_digest"] = [_digest(wanted.uploader)]
+    source = f"claims INDEXED BY claims_of_{'scans' if wanted.uploader is None else 'uploaders'}"
+    return paging.newest_first(database, source, ("received_utc", "scan"), choices, window)
 
 
 def _where(database: Connection, condition: str, *values: object) -> list[Upload]:

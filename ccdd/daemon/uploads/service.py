@@ -41,7 +41,8 @@ class Uploads:
         with naming_errors(journal.state):
             self.shelf = Shelf(journal.state, own)
         self._context = context = Context(settings, journal, self.shelf, metrics)
-        self._exhibit_makers = max(1, own.workers // 2)
+        # One core stays free for the next upload.
+        self._exhibit_makers = max(1, own.workers - 1)
         self.scanners = WarmPool(index, own.workers, own.niceness, keeps_one_warm=True)
         self.background = WarmPool(index, self._exhibit_makers + 1, own.niceness + BACKGROUND_NICENESS)
         self._header_readers = WarmPool(index, 1 + own.workers // 2, own.niceness)

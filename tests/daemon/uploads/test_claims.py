@@ -7,6 +7,7 @@ from ccdd.cluster.opening import open_library
 from ccdd.daemon.journal.database import reading
 from ccdd.index.store import open_store
 from ccdd.ingest.adding import add_files
+from ccdd.web.scan_schemas import ClaimRecord, ScanRecord
 from tests.daemon.journalling import airing, eventually, journalled_events, record
 
 
@@ -41,6 +42,8 @@ def test_reviews_are_kept_and_settle_the_decision(daemon, caller, pirated):
     for verdict in ("confirmed", "confirmed", "dismissed"):
         answer = caller.post(path, json={"verdict": verdict, "note": "<i>seen</i>", "reviewer": "desk 2"})
     assert answer.status_code == 201
+    for model, described in ((ScanRecord, scan), (ClaimRecord, answer.json())):
+        assert model.model_validate(described).model_fields_set == set(described)
     reviews = answer.json()["reviews"]
     assert [review["verdict"] for review in reviews] == ["confirmed", "confirmed", "dismissed"]
     assert (reviews[0]["note"], reviews[0]["reviewer"]) == ("<i>seen</i>", "desk 2")
