@@ -96,22 +96,24 @@ def keep_to_loopback() -> None:
     ray_constants.ENABLE_RAY_CLUSTER = False
 
 
-def without_api_server() -> contextlib.AbstractContextManager[Any]:
+def without_side_processes() -> contextlib.AbstractContextManager[Any]:
     """Even with usage reports off, a head's API server asks three clouds' metadata services who they are.
 
-    Ray has no switch for it, and without a dashboard the server has no other job.
+    Ray has no switch for it, and without a dashboard the server has no other job. The monitors serve
+    autoscaling and the relay of logs, and would only delay the start.
     """
     from unittest import mock
 
-    return mock.patch("ray._private.node.Node.start_api_server")
+    unwanted = dict.fromkeys(["start_api_server", "start_monitor", "start_log_monitor"], mock.DEFAULT)
+    return mock.patch.multiple("ray._private.node.Node", **unwanted)
 
 
 def _start_here(cores: int) -> None:
     folder = tempfile.mkdtemp(prefix="ccdd-ray-", dir=os.environ.get("RAY_TMPDIR", _SHORT_FOLDER))
-    atexit.register(_stop_here, folder)
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
     # Whoever can talk to Ray can run code, and every user of this machine can reach loopback.
     os.environ |= {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": secrets.token_hex(32)}
-    with without_api_server():
+    with without_side_processes():
         _init(LOCAL, num_cpus=cores, include_dashboard=False, _temp_dir=folder)
 
 
@@ -120,13 +122,6 @@ def _leave() -> None:
     deadline_s = time.monotonic() + LEAVE_WITHIN_S
     for thread in list(_background):
         thread.join(max(deadline_s - time.monotonic(), 0))
-
-
-def _stop_here(folder: str) -> None:
-    import ray
-
-    ray.shutdown()
-    shutil.rmtree(folder, ignore_errors=True)
 
 
 def _join(address: str) -> None:
@@ -149,6 +144,8 @@ def _init(address: str, **options: Any) -> None:
     # Ray's workers import from the working folder, which may be one of uploads.
     with contextlib.chdir("/"):
         ray.init(address, namespace=NAMESPACE, log_to_driver=False, logging_level=logging.ERROR, **options)
+    # Ray's own exit handler would first sleep, to wait for logs.
+    atexit.register(ray.shutdown)
 
 
 def _is_loopback(host: str) -> bool:

@@ -102,11 +102,11 @@ class Cluster:
         return found
 
     def _options(self, name):
-        head = ["--head", f"--port={self._port}", "--include-dashboard=false", "--no-monitor"]
+        head = ["--head", f"--port={self._port}", "--include-dashboard=false"]
         return [
             *(head if name == self._head else [f"--address={self.address}"]),
             *("--node-ip-address=127.0.0.1", "--min-worker-port=0", "--max-worker-port=0"),
-            *("--dashboard-agent-listen-port=0", "--include-log-monitor=false", "--disable-usage-stats"),
+            *("--dashboard-agent-listen-port=0", "--disable-usage-stats"),
             f"--num-cpus={self._cores[name]}",
             f"--object-store-memory={STORE_BYTES}",
             f"--labels={NODE_LABEL}={name}",
@@ -122,5 +122,5 @@ if __name__ == "__main__":
     connection.keep_to_loopback()
     ray_constants.ENABLE_RAY_CLUSTER = True
     own_address = mock.patch("ray._private.services.node_ip_address_from_perspective", lambda *_: "127.0.0.1")
-    with connection.without_api_server(), own_address:
+    with connection.without_side_processes(), own_address:
         start()
