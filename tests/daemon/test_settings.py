@@ -67,7 +67,7 @@ def test_the_command_line_wins_and_adds_its_feeds(read):
         ("retention_days", "retension_days", "line 4, key 'retension_days': .*mean 'retention_days'"),
         ('url = "udp', 'ulr = "udp', "line 12, key 'feeds.sport.ulr': .*mean 'url'"),
         ("[feeds.sport]", "[feed.sport]", "line 11, key 'feed': .*mean 'feeds'"),
-        ("programme = 3", 'programme = "hunter2"', "line 13, key 'feeds.sport.programme': .*integer"),
+        ("programme = 3", 'programme = "hunter2"', "line 13, key 'feeds.sport.programme': .*whole number"),
         ("programme = 3", "programme = [\n3,\n]", "line 13, key 'feeds.sport.programme'"),
         ("programme = 3", "listen = 'hunter2'", "line 13, .*belongs above the first"),
         ('url = "udp://239.0.0.1:5000"', "", "line 11, key 'feeds.sport.url': It is missing"),
