@@ -26,11 +26,13 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from ccdd.demo.daemon_process import DaemonProcess
 from ccdd.demo.sender import DATAGRAM_BYTES, LOOPBACK
+from ccdd.video.tape import HISTORY_S
 from ccdd.workers import core_count
 
 # Key frames do not coincide even then.
 TOGETHER_WITHIN_S = 10
-WARM_UP_S = 20
+# Until its tape is full, a worker pays for fresh memory.
+WARM_UP_S = HISTORY_S + 5
 SAMPLE_EVERY_S = 1.7
 # A feed is held if nothing of it is skipped, and no packet waits longer than from one keyframe to the next.
 LONGEST_LAG_S = 2.0
