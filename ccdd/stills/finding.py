@@ -39,12 +39,13 @@ def find_picture(
         return Finding(query, "inconclusive", error="it shows too little to be recognised")
     probe = Probe.of(signature, palette(rgb), vocabulary)
     searcher.take_lapse()
+    hits = searcher.search(probe.ballot)
     # Of each reference's keyframes, the best-voted one is entered last.
     guesses = {
         hit.reference.id: (hit.keyframe.time_s, probe.likeness(np.array([hit.votes]), USUAL_COSINE).item())
-        for hit in reversed(searcher.search(probe.ballot))
+        for hit in reversed(hits)
     }
-    laid = overlays(searcher, picture, signature)
+    laid = overlays(searcher, picture, signature, hits)
     lapse = searcher.take_lapse()
     try:
         guesses |= {name: (0.0, value) for name, value in look_alikes(stores, probe, vocabulary, top).items()}

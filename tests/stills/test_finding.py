@@ -17,8 +17,12 @@ from ccdd.features.palette import palette
 from ccdd.index.checking import faults_of
 from ccdd.index.store import create_store
 from ccdd.ingest.adding import add_files
+from ccdd.matching.maps import Proxy, ProxyCache
+from ccdd.matching.placement import project
 from ccdd.stills.album import cosines
 from ccdd.stills.finding import find_picture
+from ccdd.stills.survey import likeliest_crops
+from ccdd.video.photo import to_grey
 from tests.stills.painting import from_the_side, photo, save, thumbnail, with_logo
 
 
@@ -68,6 +72,16 @@ def test_a_mirrored_screenshot_gives_its_moment(find, time_s):
     first = find(thumbnail(frame)[:, ::-1]).results[0]
     assert (first.reference, first.verified, first.mirrored) == ("beta", True, True)
     assert first.time == pytest.approx(time_s, abs=0.15)
+
+
+def test_a_crop_is_placed_without_points(album):
+    *_, frame = footage.clip(2, 7)
+    with open_searcher(album) as searcher:
+        proxy = Proxy(ProxyCache(searcher), searcher.reference("beta"))
+        crop = likeliest_crops(proxy, to_grey(frame)[40:290, 200:600], [1.0])[0]
+    assert proxy.middle_s(crop.frame) == pytest.approx(7, abs=0.2)
+    corners = project(np.linalg.inv(crop.placement), np.array([[0.0, 0], [1, 1]])) * (640, 360)
+    np.testing.assert_allclose(corners, [[200, 40], [600, 290]], atol=20)
 
 
 @pytest.mark.parametrize("stranger", [photo(97), np.zeros_like(photo(0))])

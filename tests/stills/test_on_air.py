@@ -1,6 +1,7 @@
 """A reference photo in a video: in a file, and on a feed."""
 
 import itertools
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -10,6 +11,7 @@ from ccdd.airings.events import AiringEnded
 from ccdd.airings.record import ClockReading
 from ccdd.airings.tracker import Tracker
 from ccdd.cluster.opening import open_searcher
+from ccdd.daemon.journal import repeats
 from ccdd.demo import footage
 from ccdd.demo.footage import FPS
 from ccdd.matching.detector import Detector
@@ -67,3 +69,8 @@ def test_a_photo_on_a_feed_is_one_whole_airing(album, tmp_path):
     for end in ended:
         assert (end.airing.reference, end.airing.share, end.airing.faults) == ("p0", 1, ())
         assert end.evidence_jpeg and not end.interrupted
+    first, second = (end.airing for end in ended)
+    seen_again = replace(first, start_utc=9.0, end_utc=14.5)
+    assert repeats.is_same_airing(first, seen_again, 2)
+    assert not repeats.is_same_airing(first, second, 30)
+    assert repeats.merged(first, seen_again) == replace(first, end_utc=14.5, query_end=14.5)
