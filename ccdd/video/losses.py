@@ -42,8 +42,8 @@ class Account:
         self._shortest_hole_s = SHORTEST_PADDED_HOLE_S if may_pad else SHORTEST_HOLE_S
         self._spare_bytes = PADDING_BYTES if may_pad else SPARE_BYTES
         self.read_bytes = 0
-        self.last_stamp_s = 0.0
-        """Where the longest track ends, on the file's own clock."""
+        self.end_ticks: dict[int, int] = {}
+        """Where each track's latest packet ends, on the track's own clock."""
         self._packets = 0
         # When the next frame is due, and how far into the file it may lie.
         self._due_s = 0.0
@@ -51,12 +51,12 @@ class Account:
 
     def count(self, data: "av.Packet[Any]") -> None:
         """Every packet is counted, a frame's after `finds_hole`."""
+        size_bytes, position_bytes, pts = data.size, data.pos or 0, data.pts
         self._packets += 1
-        self._due_by_bytes += (1 + HEADER_SHARE) * data.size + HEADER_BYTES
-        self.read_bytes = max(self.read_bytes, data.pos or 0) + data.size
-        if data.pts is not None and (tick := data.time_base):
-            end_s = (data.pts + (data.duration or 0)) * tick.numerator / tick.denominator
-            self.last_stamp_s = max(self.last_stamp_s, end_s)
+        self._due_by_bytes += (1 + HEADER_SHARE) * size_bytes + HEADER_BYTES
+        self.read_bytes = max(self.read_bytes, position_bytes) + size_bytes
+        if pts is not None:
+            self.end_ticks[data.stream_index] = pts + (data.duration or 0)
 
     def finds_hole(self, position_bytes: int | None, stamp_s: float | None, duration_s: float) -> bool:
         """Whether both time and bytes are missing before this frame."""

@@ -186,7 +186,7 @@ class Source:
         packets = self._container.demux(self.stream) if self._is_live else self._container.demux()
         # MP4 finds its packets by an index, and may keep them in any order.
         may_skip_bytes = not self._is_live and self.format_name != formats.MP4
-        position_bytes = 0
+        position_bytes, track = 0, self.stream.index
         while True:
             with Watched():
                 data = cast("Data | None", next(packets, None))
@@ -194,7 +194,7 @@ class Source:
                 return
             if not data.size:
                 continue
-            is_frame = data.stream_index == self.stream.index
+            is_frame = data.stream_index == track
             if is_frame and self.format_name == "mpegts" and data.pos is not None and not self._is_live:
                 # When a track moves to another PID, the old one's last frame comes out at the very end.
                 if data.pos < position_bytes:
@@ -228,12 +228,13 @@ class Source:
         declared_s = None if self.may_splice else self.declared_s
         if declared_s is not None:
             return self.end_s < declared_s - slack_s - 1e-3
-        end_s = (
-            (self._container.duration or 0) / av.time_base * (self.format_name in formats.END_STATING_FORMATS)
-        )
-        return self._account.last_stamp_s < end_s - slack_s or self._account.leaves_unread(
-            self._container.size or 0, self.end_s, has_index=not self.may_splice
-        )
+        if self.format_name in formats.END_STATING_FORMATS:
+            streams = self._container.streams
+            ends_s = (ticks * (streams[i].time_base or 0) for i, ticks in self._account.end_ticks.items())
+            if max(ends_s, default=0) < (self._container.duration or 0) / av.time_base - slack_s:
+                return True
+        size_bytes = self._container.size or 0
+        return self._account.leaves_unread(size_bytes, self.end_s, has_index=not self.may_splice)
 
     def _seek(self, stamp_s: float) -> bool:
         if self.format_name not in formats.SEEKABLE_FORMATS or not self.stream.time_base:

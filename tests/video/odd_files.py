@@ -249,6 +249,7 @@ COPIES = {
     # Damaged.
     "truncated.mp4": Odd(lambda folder: up_to_packet(fast_start(folder), 150), end_s=6, complete=False),
     "truncated.mkv": Odd(lambda _: up_to_packet(encode("matroska"), 150), end_s=6, complete=False),
+    "truncated.flv": Odd(lambda _: up_to_packet(encode("flv"), 150), end_s=6, complete=False),
     "hole.mp4": Odd(lambda _: with_hole(encode("mp4")), complete=False),
     "hole.mkv": Odd(lambda _: with_hole(encode("matroska")), complete=False),
     "hole.flv": Odd(lambda _: with_hole(encode("flv")), complete=False),
