@@ -3,6 +3,7 @@
 import contextlib
 import io
 import math
+import stat
 import warnings
 from collections.abc import Iterator
 from pathlib import Path
@@ -43,6 +44,9 @@ def is_photo(path: Path) -> bool:
 def read_photo(source: Path | bytes, area_px: int = WORKING_AREA_PX) -> U8:
     """Upright RGB of about this area, with even sides. What is transparent is white."""
     try:
+        # Opening a pipe would wait for ever.
+        if isinstance(source, Path) and not stat.S_ISREG(source.stat().st_mode):
+            raise UnreadablePhotoError("it is not a regular file")
         with _opened(source) as image:
             if image.width * image.height > MAX_MEGAPIXELS * 1_000_000:
                 raise UnreadablePhotoError(_TOO_LARGE)

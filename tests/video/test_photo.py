@@ -1,3 +1,4 @@
+import os
 import struct
 import zlib
 
@@ -68,7 +69,9 @@ def test_a_huge_picture_is_refused_unread(tmp_path, side_px):
 
 def test_failures_name_their_cause(tmp_path, rgb):
     Image.fromarray(rgb).save(tmp_path / "a.jpg")
+    os.mkfifo(tmp_path / "pipe.jpg")
     causes = {
+        "not a regular file": tmp_path / "pipe.jpg",
         "cut short": (tmp_path / "a.jpg").read_bytes()[:5000],
         "not a JPEG, PNG or WebP": b"text",
         "no such file": tmp_path / "absent.jpg",
