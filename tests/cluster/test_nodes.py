@@ -106,6 +106,20 @@ def test_an_ordinary_index_is_lent_to_the_cluster(cluster, index, queries, expec
     assert scans(output) == expected
 
 
+def test_a_job_that_crashes_is_tried_again_and_fails_alone(cluster, tmp_path):
+    crashes = "import os; f = open('{0}', 'ab', 0); f.write(b'.'); f.tell() > {1} or os.kill(os.getpid(), 11)"
+    jobs = [crashes.format("once", 1), crashes.format("always", 99), "pass"]
+    script = f"""
+from ccdd.cluster.running import RayRunner
+results = RayRunner({cluster.address!r})(exec, {jobs!r}, 1, on_failure=lambda _, cause: cause)
+print(sorted(map(str, results)))"""
+    output = subprocess.check_output(
+        [sys.executable, "-c", script], cwd=tmp_path, timeout=PATIENCE_S, text=True
+    )
+    assert output == "['None', 'None', 'the decoder crashed on it (segmentation fault)']\n"
+    assert [(tmp_path / name).read_text() for name in ("once", "always")] == ["..", "...."]
+
+
 def test_a_wrong_disk_is_not_searched(sharded, disks, queries):
     mark = (disks / "2/shard.txt").read_text()
     shutil.copy(disks / "3/shard.txt", disks / "2")
@@ -214,9 +228,9 @@ def test_the_daemon_is_not_ready_and_vouches_for_nothing_while_a_shard_is_lost(
     assert len(re.findall("has worker", daemon.log)) == 1
 
 
-def test_a_split_that_fails_leaves_no_index_and_can_be_repeated(cluster, index, tmp_path, queries):
+def test_a_split_that_fails_leaves_no_index_and_can_be_repeated(cluster, sharded, index, tmp_path, queries):
     def split(place, status=0):
-        options = f"--ray={cluster.address}", f"--from={index}", f"--shard={place}"
+        options = f"--ray={cluster.address}", f"--from={sharded}", f"--shard={place}"
         return "".join(run("ccdd-index", "shard", tmp_path / "index", *options, status=status))
 
     assert "no node has the label ccdd-node=three" in split(f"three:{tmp_path}/1", status=2)
