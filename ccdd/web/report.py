@@ -20,7 +20,7 @@ from ccdd.workers import run_jobs
 
 _STATIC = Path(__file__).with_name("static")
 # Each after those that it imports.
-_SCRIPTS = ("dom.js", "format.js", "bars.js", "player.js", "evidence.js", "report.js")
+_SCRIPTS = ("dom.js", "format.js", "bars.js", "region.js", "player.js", "evidence.js", "report.js")
 _STYLES = ("base.css", "evidence.css")
 _TEMPLATE = """<!doctype html>
 <html lang="en">

@@ -4,7 +4,7 @@ import { api, withQuery } from "./api.js";
 import { along, badge, card, facts, fill, h, muted, named } from "./dom.js";
 import { sideLabel } from "./evidence.js";
 import { clock, duration, edits, moment, percent, span } from "./format.js";
-import { choice, field, filtered, heading, link, pagedTable, referenceLink } from "./parts.js";
+import { choice, field, filtered, heading, link, pagedTable, periodFields, referenceLink } from "./parts.js";
 import { REVIEW_STATES, reviewCard } from "./review.js";
 
 const airedSeconds = (alert) => alert.query_end - alert.query_start;
@@ -24,11 +24,12 @@ export function alertTable(filters, options) {
   return pagedTable("/v1/alerts", filters, { titles, cells, ...options });
 }
 
-export function alertsPage({ feed, reference, review = "" }) {
+export function alertsPage({ feed, reference, review = "", from, to }) {
   const controls = [
     field("Review", choice("review", REVIEW_STATES, review)),
     field("Feed", h("input", { name: "feed", type: "search", value: feed })),
     field("Reference id", h("input", { name: "reference", type: "search", value: reference })),
+    periodFields(from, to),
   ];
   const list = (filters) => card(null, alertTable(filters, { nothing: "There is no such airing." }));
   return [heading("Airings"), filtered(controls, list)];

@@ -4,7 +4,7 @@ import { api, awaited, request, withQuery } from "./api.js";
 import { badge, card, facts, fill, h, muted, named } from "./dom.js";
 import { evidence } from "./evidence.js";
 import { duration, moment, percent } from "./format.js";
-import { choice, field, filtered, heading, link, pagedTable, referenceLink } from "./parts.js";
+import { choice, field, filtered, heading, link, pagedTable, periodFields, referenceLink } from "./parts.js";
 import { REVIEW_STATES, reviewCard } from "./review.js";
 
 export function claimTable(filters, options) {
@@ -21,11 +21,12 @@ export function claimTable(filters, options) {
   return pagedTable("/v1/claims", filters, { titles, cells, ...options });
 }
 
-export function claimsPage({ status = "pending", decision = "", reference }) {
+export function claimsPage({ status = "pending", decision = "", reference, from, to }) {
   const controls = [
     field("Review", choice("status", REVIEW_STATES, status)),
     field("Decision", choice("decision", { "": "All", block: "Block", review: "Review", allow: "Allow" }, decision)),
     field("Reference id", h("input", { name: "reference", type: "search", value: reference })),
+    periodFields(from, to),
   ];
   const list = (filters) => card(null, claimTable(filters, { nothing: "There is no such claim." }));
   return [heading("Claims"), filtered(controls, list)];
@@ -54,18 +55,23 @@ async function showClip(view, address) {
 
 function particulars(claim) {
   const version = claim.reference_version ?? {};
-  return facts({
-    Upload: link(`/scans/${claim.scan}`, named(claim.query)),
+  const upload = facts({
+    File: link(`/scans/${claim.scan}`, named(claim.query)),
     Uploader: claim.uploader && named(claim.uploader),
     "Caller's id": claim.external_id && named(claim.external_id),
     Received: [moment(claim.received), claim.back_search && muted(" (before the reference was added)")],
-    "Upload's SHA-256": h("code", {}, claim.sha256),
-    Reference: [referenceLink(claim.reference, version.title), version.sha256 && muted(` revision ${version.revision}`)],
+    "SHA-256": h("code", {}, claim.sha256),
+    Rule: [named(claim.rule), " ", h("code", { title: "The rule's version" }, claim.rule_version)],
+  });
+  const reference = facts({
+    Id: referenceLink(claim.reference),
+    Title: version.title && named(version.title),
     Owner: version.owner && named(version.owner),
     Collection: version.collection && named(version.collection),
-    "Reference's SHA-256": version.sha256 && h("code", {}, version.sha256),
-    Rule: [named(claim.rule), muted(` version ${claim.rule_version}`)],
+    Revision: version.revision?.toString(),
+    "SHA-256": version.sha256 && h("code", {}, version.sha256),
   });
+  return [card("Upload", upload), card("Reference, as it was then", reference)];
 }
 
 export async function claimPage(id) {
@@ -86,7 +92,7 @@ export async function claimPage(id) {
   const review = reviewCard(address, claim, onReviewed, next);
   return [
     heading(claim.query, showStanding(claim)),
-    h("p", { class: "lead" }, `${duration(claim.seconds)} match `, named(sidesOf(claim)[1].name), `: ${shares}.`),
-    h("div", { class: "judging" }, card(null, view), h("div", {}, review, card("Particulars", particulars(claim)))),
+    h("p", { class: "lead" }, `${duration(claim.seconds)} found of `, named(sidesOf(claim)[1].name), `: ${shares}.`),
+    h("div", { class: "judging" }, card(null, view), h("div", {}, review, particulars(claim))),
   ];
 }

@@ -54,7 +54,7 @@ function feedCard(name) {
   const element = h(
     "section",
     { class: "card feed" },
-    h("span", { class: "thumbnail" }, picture),
+    h("span", { class: "thumbnail" }, h("span", { class: "muted", "aria-hidden": "true" }, "No picture"), picture),
     h("div", {}, h("h2", {}, named(name), state), day, h("p", { class: "summary" }, count, latest, unwatched)),
   );
   element.showState = (feed) => {

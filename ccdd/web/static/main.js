@@ -20,32 +20,42 @@ const SECTIONS = {
 };
 const main = document.querySelector("main");
 
-function askForToken() {
-  if (main.querySelector(".sign-in")) return;
+function signInCard(onSignedIn) {
   const token = h("input", { name: "token", type: "password", required: true, autocomplete: "current-password" });
-  const signIn = (values) => api("/v1/session", "POST", values).then(() => location.reload());
+  const signIn = (values) => api("/v1/session", "POST", values).then(onSignedIn);
   const fields = form({}, signIn, field("Token", token), h("button", { class: "primary" }, "Sign in"));
-  const advice = h("p", {}, muted("Whoever runs this daemon makes tokens with ", h("code", {}, "ccdd token add"), "."));
-  fill(main, h("div", { class: "sign-in" }, card(null, heading("Sign in"), fields, advice)));
-  fill(document.querySelector("#who"));
-  token.focus();
+  const advice = muted("Whoever runs this daemon makes tokens with ", h("code", {}, "ccdd token add"), ".");
+  return card(null, h("h1", {}, "Sign in"), fields, h("p", {}, advice));
+}
+
+/** Over the page, so that a note that was being written outlasts the end of a session. */
+function signInAgain() {
+  if (document.querySelector(".sign-in")) return;
+  const dialog = h("dialog", { class: "sign-in", "aria-label": "Sign in", onclose: () => dialog.remove() });
+  fill(dialog, signInCard((caller) => (showCaller(caller), dialog.close())));
+  document.body.append(dialog);
+  dialog.showModal();
+}
+
+function showCaller(caller) {
+  Object.assign(session, caller);
+  const onclick = () => api("/v1/session", "DELETE").then(() => location.reload());
+  const signedIn = session.name && [muted(named(session.name)), h("button", { onclick }, "Sign out")];
+  fill(document.querySelector("#who"), signedIn);
 }
 
 async function start() {
   const [, section, ...rest] = location.pathname.split("/");
   document.querySelector(`nav [href="/${section}"]`).ariaCurrent = "page";
-  Object.assign(session, await api("/v1/session"));
-  if (!session.scopes.length) return askForToken();
-  if (session.name) {
-    const onclick = () => api("/v1/session", "DELETE").then(() => location.reload());
-    fill(document.querySelector("#who"), muted(named(session.name)), h("button", { onclick }, "Sign out"));
+  showCaller(await api("/v1/session"));
+  if (!session.scopes.length) {
+    fill(main, h("div", { class: "sign-in" }, signInCard(() => location.reload())));
+    return main.querySelector("input").focus();
   }
   const [list, one] = SECTIONS[section];
   const [id, query] = [rest.join("/"), Object.fromEntries(new URLSearchParams(location.search))];
   fill(main, await (id ? one(id) : list(query)));
 }
 
-addEventListener("signedout", askForToken);
-start().catch((problem) => {
-  if (problem.status !== 401) fill(main, heading("This page cannot be shown"), complaint(problem));
-});
+addEventListener("signedout", signInAgain);
+start().catch((problem) => fill(main, heading("This page cannot be shown"), complaint(problem)));

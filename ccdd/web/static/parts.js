@@ -28,6 +28,11 @@ export function choice(name, choices, chosen) {
   return h("select", { name }, Object.entries(choices).map(option));
 }
 
+export function periodFields(from, to) {
+  const time = (name, value) => h("input", { name, value, type: "datetime-local" });
+  return [field("From", time("from", from)), field("Until", time("to", to))];
+}
+
 export function thumbnail(src) {
   const onerror = ({ target }) => target.remove();
   return h("span", { class: "thumbnail" }, h("img", { src, alt: "", loading: "lazy", onerror }));
@@ -75,7 +80,8 @@ export function paged(path, filters, { item, body, frame = body, nothing, limit 
   const [element, foot] = [h("div"), h("div", { class: "more" })];
   async function load(page) {
     try {
-      const answer = await api(withQuery(path, { ...filters, limit, page }));
+      const [from, to] = [filters.from, filters.to].map((local) => local && new Date(local).toISOString());
+      const answer = await api(withQuery(path, { ...filters, from, to, limit, page }));
       const items = answer[path.split("/").at(-1)].map(item);
       body.append(...items);
       fill(foot, answer.next && h("button", { onclick: () => (fill(foot), load(answer.next)) }, "Show more"));

@@ -1,7 +1,8 @@
-// Plays an exhibit: one video that holds both sides, under an outline of the copied region.
+// Plays an exhibit: one video that holds both sides, with the copied region outlined on each.
 
 import { along, h, muted, svg } from "./dom.js";
 import { clock, duration } from "./format.js";
+import { regions } from "./region.js";
 
 const FROM_INDEX =
   "The original was out of reach. This is the index's small grey copy of it, with its nearest colour picture set in.";
@@ -13,9 +14,8 @@ export function player(mp4, exhibit, copies, labels, onMoment) {
   const lastFrame = Math.round(seconds * fps) - 1;
   const source = URL.createObjectURL(mp4);
   const video = h("video", { src: source, width, height, loop: true, playsinline: true, onclick: toggle });
-  const outline = svg("polygon");
-  const region = svg("svg", { viewBox: "0 0 1 1", preserveAspectRatio: "none" }, outline);
-  const overlay = svg("svg", { class: "outline", viewBox: `0 0 ${width} ${height}` }, region);
+  const outlines = [svg("polygon", { class: "query" }), svg("polygon", { class: "reference" })];
+  const overlay = svg("svg", { class: "outline", viewBox: `0 0 ${width} ${height}` }, outlines);
   const clocks = labels.map(() => h("span", { class: "clock" }));
   const play = h("button", { class: "play", onclick: toggle }, "Play");
   const scrubber = h("input", {
@@ -48,8 +48,10 @@ export function player(mp4, exhibit, copies, labels, onMoment) {
     const passage = passages.findLast((each) => each.clip_start <= time);
     const offset = time - passage.clip_start;
     const times = [passage.query_start + offset, passage.reference_start + offset * passage.speed];
-    ["x", "y", "width", "height"].forEach((name, place) => region.setAttribute(name, passage.query_box[place]));
-    outline.setAttribute("points", copies[passage.copy].placement.join(" "));
+    regions(copies[passage.copy].placement).forEach((corners, side) => {
+      const [left, top, across, down] = [passage.query_box, passage.reference_box][side];
+      outlines[side].setAttribute("points", corners.map(([x, y]) => [left + x * across, top + y * down]).join(" "));
+    });
     clocks.forEach((element, side) => (element.textContent = clock(times[side], 2)));
     scrubber.value = frame;
     scrubber.setAttribute("aria-valuetext", `${clock(times[0])} against ${clock(times[1])}`);
