@@ -1,12 +1,13 @@
 """Who may ask. A web page of another origin or host name never may, and a token needs the route's scope."""
 
+import asyncio
 import ipaddress
 import logging
 import re
 from collections.abc import Sequence
 from functools import cached_property
 
-from fastapi import Request, Response
+from fastapi import HTTPException, Request, Response
 from fastapi.routing import RouteContext, iter_route_contexts
 from starlette.datastructures import Headers
 from starlette.routing import BaseRoute
@@ -20,7 +21,8 @@ from ccdd.web.tokens import TokenError
 log = logging.getLogger(__name__)
 
 LARGEST_BODY_BYTES = 65_536
-"""Unless a route has a `max_body_size` of its own."""
+BODY_WITHIN_S = 30.0
+"""Neither holds for a route with a `max_body_size` of its own."""
 CONTENT_POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' blob:; media-src blob:; "
     "connect-src 'self'; form-action 'none'; base-uri 'none'; frame-ancestors 'none'; "
@@ -60,25 +62,28 @@ class Guard:
                 message["headers"] = [*message["headers"], *added]
             await send(message)
 
+        request = Request(scope)
+        at_path = [route for route in self._routes if route.path_regex.match(scope["path"])]
+        method = "GET" if request.method == "HEAD" else request.method
+        route = next((route for route in at_path if method in (route.methods or ())), None)
         try:
-            refusal = self._refusal(Request(scope))
+            refusal = self._refusal(request, route) or (None if route else _no_route(at_path))
         except TokenError as error:
             log.error("%s", error)
             refusal = problem(503, "The daemon cannot read its tokens. Its log says why.")
+        if route and not refusal and not route.max_body_size:
+            receive = _within_time(receive)
         await (refusal or self._app)(scope, receive, send_protected)
 
     @cached_property
     def _routes(self) -> list[RouteContext]:
         return list(iter_route_contexts(self._included))
 
-    def _refusal(self, request: Request) -> Response | None:
-        at_path = [route for route in self._routes if route.path_regex.match(request.scope["path"])]
-        method = "GET" if request.method == "HEAD" else request.method
-        route = next((route for route in at_path if method in (route.methods or ())), None)
+    def _refusal(self, request: Request, route: RouteContext | None) -> Response | None:
         scopes = declared_scopes(route) if route else None
         is_open, headers = scopes == (), request.headers
         # A link in a mail or a chat may open a page. The page itself holds no data.
-        follows_link = is_open and method == "GET" and headers.get("sec-fetch-dest") == "document"
+        follows_link = is_open and request.method == "GET" and headers.get("sec-fetch-dest") == "document"
         if _is_from_another_origin(headers) and not follows_link:
             return problem(403, "Pages of another origin may not use this daemon.")
         token, known = None, self._callers.known_tokens()
@@ -90,7 +95,7 @@ class Guard:
             advice = "Send 'Authorization: Bearer TOKEN'." if known else "Make one with `ccdd token add`."
             return problem(401, f"This needs a token. {advice}", {"www-authenticate": "Bearer"})
         if not route:
-            return _no_route(at_path)
+            return None
         if scopes is None:
             return problem(403, "This route declares no scope, so it is closed to all.")
         if token and not token.grants_any(scopes):
@@ -99,6 +104,24 @@ class Guard:
             return problem(413, f"This request may have {most_bytes:,} bytes.")
         request.state.caller_name = token.name if token else None
         return None
+
+
+def _within_time(receive: Receive) -> Receive:
+    deadline_s: float | None = asyncio.get_running_loop().time() + BODY_WITHIN_S
+
+    async def receive_in_time() -> Message:
+        nonlocal deadline_s
+        try:
+            async with asyncio.timeout_at(deadline_s):
+                message = await receive()
+        except TimeoutError:
+            late = f"The body must arrive within {BODY_WITHIN_S:g} s."
+            raise HTTPException(408, late, {"connection": "close"}) from None
+        # After the body, a stream listens here for its reader to leave.
+        deadline_s = deadline_s if message.get("more_body") else None
+        return message
+
+    return receive_in_time
 
 
 def _no_route(at_path: list[RouteContext]) -> Response:

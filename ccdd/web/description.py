@@ -13,7 +13,7 @@ from ccdd.web.scopes import declared_scopes
 
 _PROBLEM = {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}
 _ERRORS = {
-    "4XX": "The request is wrong (400, 404, 409, 422), not allowed (401, 403) or past a limit (413, 429).",
+    "4XX": "It is wrong (400, 404, 409, 422), not allowed (401, 403) or past a limit (408, 413, 429).",
     "5XX": "The index, the journal or the tokens cannot be used now (503), or the daemon has a fault (500).",
 }
 

@@ -7,7 +7,7 @@ from fastapi.routing import iter_route_contexts
 from typer.testing import CliRunner
 
 from ccdd.cli import app as command
-from ccdd.web import sessions, tokens
+from ccdd.web import access, sessions, tokens
 from ccdd.web.app import create_app
 from ccdd.web.scopes import declared_scopes
 from ccdd.web.server import bind, serving
@@ -95,11 +95,13 @@ def test_every_route_declares_its_scope_and_one_that_does_not_is_closed(supervis
             assert httpx.request(method, address, timeout=PATIENCE_S, trust_env=False).status_code == 403
 
 
-def test_a_refusal_does_not_wait_for_the_body(connect):
+@pytest.mark.parametrize(("path", "status"), [(b"/v1/feeds", b"401"), (b"/v1/session", b"408")])
+def test_a_body_that_never_comes_is_not_waited_for(connect, monkeypatch, path, status):
+    monkeypatch.setattr(access, "BODY_WITHIN_S", 0.1)
     address = connect(on_loopback=False).base_url
     with socket.create_connection((address.host, address.port), PATIENCE_S) as connection:
-        connection.sendall(b"POST /v1/feeds HTTP/1.1\r\nhost: a\r\ncontent-length: 1000\r\n\r\n")
-        assert connection.recv(100).startswith(b"HTTP/1.1 401")
+        connection.sendall(b"POST %b HTTP/1.1\r\nhost: a\r\ncontent-length: 1000\r\n\r\n" % path)
+        assert connection.recv(100).startswith(b"HTTP/1.1 " + status)
 
 
 def test_a_large_body_gets_the_right_refusal_as_a_problem(client, journal):
