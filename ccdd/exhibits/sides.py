@@ -57,7 +57,7 @@ class ReferenceSide:
     def _of_original(self, times_s: Sequence[float]) -> list[U8]:
         path = Path(self._reference.source)
         try:
-            if not self._reference.seconds:
+            if self._reference.is_photo:
                 return [read_photo(path)] * len(times_s)
             return [picture for _, picture in of_video(path, times_s)]
         except UnreadableVideoError:
@@ -67,7 +67,7 @@ class ReferenceSide:
         """The proxy has the motion. The nearest preview is set into its corner, to show the real look."""
         reference = self._reference
         preview = self._preview(times_s[len(times_s) // 2])
-        if preview is not None and not reference.seconds:
+        if preview is not None and reference.is_photo:
             yield from [preview] * len(times_s)
             return
         width, height = reference.size_px

@@ -18,7 +18,7 @@ class StaleRevisionError(CcddError):
 
 Label = Annotated[str, StringConstraints(max_length=1000, strip_whitespace=True)]
 Seconds = Annotated[float, Field(ge=0, le=1e9)]
-Range = tuple[Seconds, Seconds]
+Range = Annotated[list[Seconds], Field(min_length=2, max_length=2)]
 
 
 class Closed(BaseModel):
@@ -44,13 +44,8 @@ class Relabelling(Closed):
     owner: Label = ""
     collection: Label = ""
     disabled: bool = Field(False, strict=True)
-    excluded: tuple[Range, ...] = Field((), max_length=MOST_EXCLUSIONS, description="Replaces them all.")
+    excluded: list[Range] = Field([], max_length=MOST_EXCLUSIONS, description="Replaces them all.")
     revision: int | None = Field(None, description="Refuse with 409 unless the reference is still at this.")
-
-    def changes(self) -> dict[str, Any]:
-        """By the names of `Labels`."""
-        given = self.model_fields_set - {"revision"}
-        return {"excluded_s" if name == "excluded" else name: getattr(self, name) for name in given}
 
 
 class NewReference(Closed):
@@ -73,7 +68,7 @@ class ReferenceRecord(BaseModel):
     seconds: float
     sha256: str
     disabled: bool
-    excluded: list[tuple[float, float]] = Field(description="Starts and ends of what is never claimed.")
+    excluded: list[Range] = Field(description="Starts and ends of what is never claimed.")
     revision: int = Field(description="Grows with each change of the labels.")
     findable: bool = Field(description="False if it has too little picture ever to be found.")
     complete: bool = Field(description="False if part of its file was damaged or missing.")

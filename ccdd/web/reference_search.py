@@ -51,13 +51,16 @@ def _find_in_store(wanted: Wanted, after: str, limit: int, store: Store) -> list
 
 
 def _matching(cards: list[_Card], wanted: Wanted, after: str) -> Iterator[str]:
-    cards = cards[bisect.bisect_right(cards, os.fsencode(after), key=lambda card: card.key) :]
-    for word in set(_folded(wanted.words).split()):
-        cards = [card for card in cards if word in card.text]
+    first = bisect.bisect_right(cards, os.fsencode(after), key=lambda card: card.key)
+    words = _folded(f"{wanted.words} {wanted.owner or ''} {wanted.collection or ''}").split()
+    # The longest word is the likeliest to be rare, and the others are tried only where it occurs.
+    longest = max(words, key=len, default="")
     return (
         os.fsdecode(card.key)
-        for card in cards
-        if wanted.owner in (None, card.owner)
+        for card in itertools.islice(cards, first, None)
+        if longest in card.text
+        and all(word in card.text for word in words)
+        and wanted.owner in (None, card.owner)
         and wanted.collection in (None, card.collection)
         and wanted.disabled in (None, card.disabled)
     )

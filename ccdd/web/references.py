@@ -65,8 +65,9 @@ def reference_routes(library: Library) -> APIRouter:
     @router.patch(_ONE, dependencies=[ADMIN], response_model=ReferenceRecord)
     def relabel(name: Id, given: Relabelling) -> Response:
         """Label, disable or enable it, or set its excluded ranges. Feeds and scans follow at once."""
-        reference, changes = require(library, name), given.changes()
-        if given.excluded:
+        reference = require(library, name)
+        changes = given.model_dump(exclude={"excluded", "revision"}, exclude_unset=True)
+        if "excluded" in given.model_fields_set:
             changes["excluded_s"] = tuple(_within(reference, *span_s) for span_s in given.excluded)
         change = functools.partial(_relabelled, changes, given.revision)
         return EscapedJSONResponse(record_of(library.relabel(name, change)))
@@ -100,7 +101,7 @@ def reference_routes(library: Library) -> APIRouter:
 
 
 def _within(reference: Reference, start_s: float, end_s: float) -> tuple[float, float]:
-    if not reference.seconds:
+    if reference.is_photo:
         raise HTTPException(422, "A picture has no parts to exclude. Disable it instead.")
     if start_s >= min(end_s, reference.seconds):
         limit = f"before the reference's end at {reference.seconds:g} s"

@@ -73,6 +73,17 @@ def test_the_index_stands_in_for_an_original_that_is_gone_or_is_another_file(ref
     assert origin() == "index"
 
 
+def test_a_reference_that_is_a_picture_stands_still_beside_the_query(tmp_path):
+    frame = next(footage.clip(7, 1))
+    cv2.imwrite(tmp_path / "poster.png", frame[..., ::-1])
+    upload = footage.write(tmp_path / "slide.mp4", [frame] * 25)
+    list(add_files(create_store(tmp_path / "index"), [tmp_path / "poster.png"]))
+    for origin in ("original", "index"):
+        exhibit = exhibit_of(tmp_path / "index", upload, Copy("poster", 0, 1, 0, 0, 1.0, 1.0, False, WHOLE))
+        assert exhibit.passages[0].reference_from == origin and min(likeness(exhibit)) > 0.95
+        (tmp_path / "poster.png").unlink(missing_ok=True)
+
+
 def test_what_cannot_be_shown_is_an_error(index, upload):
     with pytest.raises(UnknownReferenceError):
         exhibit_of(index, upload, replace(FAST, reference="gone"))

@@ -175,7 +175,7 @@ def test_a_picture_is_looked_up_and_a_bad_file_is_explained(visit, tmp_path):
     chooser = page.get_by_label("Drop a video here")
     tab_to(page, chooser)
     chooser.set_input_files([tmp_path / "still.jpg", tmp_path / "notes.mp4"])
-    expect(page.locator(".tiles li").first).to_have_text(re.compile(r"beta.*at 0:0[45]\..*match"))
+    expect(page.locator(".tiles li")).to_have_text(re.compile(r"beta.*at 0:0[45]\..*match"))
     expect(page.get_by_text("It cannot be read.")).to_be_visible()
     photograph(page, "still")
 

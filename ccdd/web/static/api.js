@@ -10,7 +10,9 @@ export class Problem extends Error {
   constructor(status, detail) {
     super(detail ?? (status ? `The daemon answered with status ${status}.` : "The daemon does not answer."));
     this.status = status;
-    if (status === 401) dispatchEvent(new Event("signedout"));
+    if (status !== 401 || document.querySelector(".sign-in")) return;
+    this.message = "You were signed out, so that was not done.";
+    dispatchEvent(new Event("signedout"));
   }
 }
 

@@ -30,7 +30,7 @@ export const muted = (...children) => h("span", { class: "muted" }, children);
 
 const TONES = {
   good: ["up", "clean", "allow", "dismissed"],
-  warn: ["review", "pending", "inconclusive", "starting", "black", "frozen", "interrupted", "similar"],
+  warn: ["review", "pending", "inconclusive", "starting", "black", "frozen", "interrupted"],
   bad: ["down", "block", "unreadable", "confirmed"],
   note: ["match", "on air", "running"],
 };

@@ -30,7 +30,6 @@ function signInCard(onSignedIn) {
 
 /** Over the page, so that a note that was being written outlasts the end of a session. */
 function signInAgain() {
-  if (document.querySelector(".sign-in")) return;
   const dialog = h("dialog", { class: "sign-in", "aria-label": "Sign in", onclose: () => dialog.remove() });
   fill(dialog, signInCard((caller) => (showCaller(caller), dialog.close())));
   document.body.append(dialog);

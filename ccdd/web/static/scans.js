@@ -41,8 +41,8 @@ async function scanResult(scan) {
 }
 
 function findResult({ error, results }) {
-  if (error) return h("p", { class: "problem" }, error);
-  if (!results.length) return h("p", {}, "No reference looks like it.");
+  const matches = results.filter((result) => result.verified);
+  const verdict = results.length ? "It matches no reference. These come nearest." : "It matches no reference.";
   const tile = ({ reference, time, score, verified, mirrored }) =>
     h(
       "li",
@@ -50,9 +50,12 @@ function findResult({ error, results }) {
       may("read") && thumbnail(withQuery(`/v1/previews/${inPath(reference)}`, { time })),
       referenceLink(reference),
       muted([time && `at ${clock(time)}`, mirrored && "mirrored", `score ${score.toFixed(2)}`].filter(Boolean).join(" · ")),
-      h("span", {}, badge(verified ? "match" : "similar")),
+      verified && h("span", {}, badge("match")),
     );
-  return h("ul", { class: "tiles" }, results.map(tile));
+  return [
+    error ? h("p", { class: "problem" }, error) : !matches.length && h("p", {}, verdict),
+    h("ul", { class: "tiles" }, (matches.length ? matches : results).map(tile)),
+  ];
 }
 
 /** Shows progress until `work(meter, signal)` gives what is to stand in its place. */
