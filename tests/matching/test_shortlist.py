@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from ccdd.index import writing
+from ccdd.index.entry import Entry
 from ccdd.index.segments import Segment
 from ccdd.index.store import create_store
 from ccdd.matching import shortlist as rule
@@ -56,18 +57,19 @@ def test_a_search_ranks_every_keyframe_that_can_be_found(tmp_path, seed):
     # References of one seed tie with each other, and the still with itself.
     entries = {f"r{k}": random_entry(f"r{k}", int(rng.integers(12))) for k in rng.permutation(40)}
     still = random_entry("still", 0, keyframe_count=700)
-    entries["still"] = replace(still, keyframes=still.keyframes[:1] * 700)
+    entries["still"] = Entry.of(still.reference, [next(still.keyframes())] * 700, [])
+    keyframes = {name: list(entry.keyframes()) for name, entry in entries.items()}
     for entry in entries.values():
         writing.add(store, entry)
     writing.remove(store, ["r1", "r2"])
     writing.relabel(store, "r3", lambda labels: replace(labels, disabled=True))
-    shown = [entries[name].keyframes[k] for name in ("still", "r1", "r3", "r4", "r5") for k in (0, 3)]
+    shown = [keyframes[name][k] for name in ("still", "r1", "r3", "r4", "r5") for k in (0, 3)]
     ballot, idf_w = ballot_for(shown, store.vocabulary), store.vocabulary.idf_w
     ranks = [
         Rank(votes, name, position)
         for name in entries.keys() - {"r1", "r2", "r3"}
         for position, votes in enumerate(
-            ballot.frame_scores(Segment.of_reference(0, entries[name].keyframes, idf_w)).tolist()
+            ballot.frame_scores(Segment.of_reference(0, keyframes[name], idf_w)).tolist()
         )
     ]
     with IndexSearcher(tmp_path) as searcher:
@@ -75,5 +77,5 @@ def test_a_search_ranks_every_keyframe_that_can_be_found(tmp_path, seed):
     assert [hit.rank for hit in hits] == plain_shortlist(ranks)
     assert len(hits) > 2 * rule.KEYFRAMES_PER_REFERENCE
     for hit in hits:
-        stored = entries[hit.reference.id].keyframes[hit.rank.position]
+        stored = keyframes[hit.reference.id][hit.rank.position]
         assert hit.keyframe.points.tobytes() == stored.points.tobytes()
