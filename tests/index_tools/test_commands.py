@@ -26,7 +26,7 @@ def pictures(tmp_path_factory):
     folder = tmp_path_factory.mktemp("pictures")
     for seed in range(4):
         cv2.imwrite(str(folder / f"{seed}.jpg"), next(footage.clip(seed, 1)))
-    (folder / "1.txt").write_text("Credits")
+    (folder / "1.doc").write_text("Credits")
     return folder
 
 
@@ -39,10 +39,10 @@ def test_add_goes_through_folders_and_past_bad_files(ccdd_index, tmp_path):
     videos, index = tmp_path / "videos", tmp_path / "new" / "index"
     (videos / "2024").mkdir(parents=True)
     footage.write(videos / "2024" / "été [1].mp4", footage.clip(1, 0.6))
-    (videos / "notes.txt").write_text("Not a video")
+    (videos / "notes.doc").write_text("Not a video")
     (videos / ".DS_Store").touch()
     result = ccdd_index("add", index, videos, "--jobs", 1, status=1)
-    assert "notes.txt': not a video" in result.stderr
+    assert "notes.doc': not a video" in result.stderr
     assert "Added 1 reference (0:00.60); 0 unchanged, 1 failed." in result.stdout
     assert listed(ccdd_index, index) == {"été [1]": 0.6}
     assert "été [1]" in ccdd_index("list", index).stdout
@@ -82,7 +82,7 @@ def test_train_follows_the_recipe_and_names_what_it_skips(ccdd_index, pictures, 
         for view in training.views(path, 2, rng):
             trainer.add(view)
     assert Vocabulary.load(tmp_path / "words.npz").fingerprint == trainer.train().fingerprint
-    assert "1.txt" in result.stderr
+    assert "1.doc" in result.stderr
     assert "100 words from 4 files" in result.stdout
 
 
