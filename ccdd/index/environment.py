@@ -50,6 +50,10 @@ class Environment:
         self.vocabulary: Vocabulary | None = None
         self.first_version = next(self._serials) << _TRANSACTION_BITS
 
+    def announce_last_commit(self) -> None:
+        """Readers miss a commit whose writer was killed at its very end, until the next write begins."""
+        self.handle.begin(write=True).abort()
+
 
 _open: weakref.WeakValueDictionary[Identity | None, Environment] = weakref.WeakValueDictionary()
 _opening = threading.Lock()

@@ -1,6 +1,7 @@
 """An open index: its keys, its format version, and a checksum on every value."""
 
 import contextlib
+import fcntl
 import struct
 import threading
 import time
@@ -150,7 +151,17 @@ class Store:
 
     def snapshot(self) -> Transaction:
         """A view to keep; the caller closes it."""
-        return self._view(self._follow())
+        version, view = self.version, self._view(environment := self._follow())
+        if view.version >= version:
+            return view
+        view.close()
+        # A live writer keeps the lock, and is about to announce its commit itself.
+        with (
+            contextlib.suppress(OSError, lmdb.Error),
+            folder.locked(self._data_file, fcntl.LOCK_SH | fcntl.LOCK_NB),
+        ):
+            environment.announce_last_commit()
+        return self._view(environment)
 
     @contextlib.contextmanager
     def read(self) -> Iterator[Transaction]:
@@ -172,6 +183,7 @@ class Store:
             yield
             return
         with naming_errors(self.path), folder.writers_turn(self._folder):
+            self._follow().announce_last_commit()
             self._turn.held = True
             try:
                 yield

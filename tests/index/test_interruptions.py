@@ -1,4 +1,7 @@
 import shutil
+import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 
@@ -71,3 +74,27 @@ def test_only_abandoned_scratch_is_swept(tmp_path):
         with folder.scratch(tmp_path):
             assert (in_use.exists(), abandoned.exists()) == (True, False)
     assert not any(tmp_path.iterdir())
+
+
+# LMDB commits by writing a meta page, and then tells readers through the lock file.
+DIE_BETWEEN_THE_TWO = """import os, pathlib, sys
+from ccdd.index import writing
+from ccdd.index.store import open_store
+from tests.index.entries import random_entry
+store = open_store(pathlib.Path(sys.argv[1]))
+lock = os.open(store.path / "lock.mdb", os.O_RDWR)
+# Its first cache line holds the last commit's id, and not the writers' mutex.
+head = os.pread(lock, 64, 0)
+writing.add(store, random_entry("second", 2))
+with store.write():
+    os.pwrite(lock, head, 0)
+    os._exit(0)"""
+
+
+@pytest.mark.parametrize("writer_first", [False, True])
+def test_a_commit_that_its_killed_writer_never_announced_is_seen(store, writer_first):
+    root = Path(__file__).parents[2]
+    subprocess.run([sys.executable, "-c", DIE_BETWEEN_THE_TWO, store.path], check=True, cwd=root)
+    if writer_first:
+        writing.add(store, random_entry("second", 3))
+    assert (list(holdings(store)), list(faults_of(store.path))) == (["first", "second"], [])
