@@ -17,9 +17,10 @@ from ccdd.daemon.uploads.intake import RefusedError
 from ccdd.daemon.uploads.jobs import KeyReusedError
 from ccdd.decisions.rules import Decision
 from ccdd.matching.results import Outcome
+from ccdd.web.description import file_form
 from ccdd.web.lists import ListQuery
 from ccdd.web.problems import EscapedJSONResponse
-from ccdd.web.receiving import FILE_FIELD, receive, refusal_as_http
+from ccdd.web.receiving import receive, refusal_as_http
 from ccdd.web.scan_schemas import ScanPage, ScanRecord
 from ccdd.web.scopes import ADMIN, READ, READ_OR_SCAN, SCAN
 
@@ -47,14 +48,6 @@ class ScanQuery(ListQuery):
     reference: str | None = None
     external_id: str | None = None
     uploader: str | None = None
-
-
-def _form_description() -> dict[str, Any]:
-    """The route reads its body itself, so FastAPI cannot describe it."""
-    schema = ScanFields.model_json_schema()
-    schema["required"] = [FILE_FIELD]
-    schema["properties"][FILE_FIELD] = {"type": "string", "format": "binary"}
-    return {"requestBody": {"required": True, "content": {"multipart/form-data": {"schema": schema}}}}
 
 
 def scan_routes(supervisor: Supervisor) -> APIRouter:
@@ -93,7 +86,7 @@ def scan_routes(supervisor: Supervisor) -> APIRouter:
         response_model=ScanRecord,
         # The limit is a setting that can change while the daemon runs, so `receive` holds to it.
         max_body_size=sys.maxsize,
-        openapi_extra=_form_description(),
+        openapi_extra=file_form(ScanFields),
     )
     async def submit_scan(request: Request, wait: Wait = False, idempotency_key: Key = None) -> Response:
         """Screen a video. Once this has answered 200 or 202, the job outlasts any crash."""
