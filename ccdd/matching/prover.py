@@ -19,6 +19,7 @@ from ccdd.matching.photo_track import PhotoTrack
 from ccdd.matching.placement import same_place
 from ccdd.matching.proposer import Candidate
 from ccdd.matching.rewinding import Rewinder
+from ccdd.matching.rivalry import SAME_START_S, AnyTrack, adds_nothing, refutes_start
 from ccdd.matching.screening import Screen
 from ccdd.matching.searcher import Searcher
 from ccdd.matching.still import StillTrack, stands_still
@@ -29,11 +30,8 @@ from ccdd.video.tape import HISTORY_S
 log = logging.getLogger(__name__)
 
 SAME_LINE_S = 0.2
-SAME_START_S = 0.5
 # An ended copy waits this long at most for a track that may turn out to be its continuation.
 LONGEST_WAIT_S = 6.0
-
-AnyTrack = Track | StillTrack
 
 
 @dataclass(slots=True, eq=False)
@@ -198,23 +196,23 @@ class Prover:
         self._trials = [
             trial for trial in self._trials if not _compete(trial, track) or trial.end_s > track.end_s
         ]
-        reported_s = max((old.end_s for old in self._ended if _compete(old, track)), default=0.0)
+        reported = [old for old in self._ended if _compete(old, track)]
+        if any(adds_nothing(track, old) for old in reported):
+            return []
+        reported_s = max((old.end_s for old in reported), default=0.0)
         for claim in self._claims:
             old = claim.track
             if not _compete(old, track) or track.start_s > old.end_s + SAME_START_S:
                 continue
-            adds_little = old.start_s - SAME_START_S <= track.start_s and track.end_s <= old.end_s + 0.01
-            if adds_little and track.score <= old.score:
+            if adds_nothing(track, old):
                 return []
             same_line = (
                 abs(old.line.reference_s(old.end_s) - track.line.reference_s(old.end_s)) <= SAME_LINE_S
             )
-            if same_line or track.start_s <= old.start_s + SAME_START_S:
-                claim.track, claim.start_s, claim.end_s = (
-                    track,
-                    max(min(claim.start_s, track.start_s), reported_s),
-                    math.inf,
-                )
+            is_refuted = refutes_start(track, old)
+            if same_line or is_refuted or track.start_s <= old.start_s + SAME_START_S:
+                start_s = track.start_s if is_refuted else min(claim.start_s, track.start_s)
+                claim.track, claim.start_s, claim.end_s = track, max(start_s, reported_s), math.inf
                 return []
             claim.end_s = track.start_s
             old.abandon()

@@ -78,6 +78,13 @@ def test_what_is_excluded_or_disabled_is_not_claimed(scan, index_of, labels, exp
     assert_copies(scan(other(1), part(1, 1, 10), other(1), against=index), *expected)
 
 
+def test_a_pan_that_goes_on_beyond_its_reference_is_claimed_only_where_the_reference_is(scan, index_of):
+    wide = np.hstack([other(0.04, seed)[0] for seed in (71, 72, 73)])
+    pan = [wide[:, left : left + WIDTH].copy() for left in range(0, 2 * 14 * FPS, 2)]
+    result = scan(pan, against=index_of(pan=pan[3 * FPS : 9 * FPS]))
+    assert_copies(result, ("pan", 3, 9, 0, 6), within_s=0.1)
+
+
 def filmed(frames):
     screen = np.float32([[0, 0], [WIDTH, 0], [WIDTH, HEIGHT], [0, HEIGHT]])
     for number, frame in enumerate(frames):
