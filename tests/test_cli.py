@@ -22,7 +22,7 @@ def test_bad_files_are_named_and_the_others_go_on(index, references, tmp_path):
         "take:2 été 100%d.mp4": whole,
         "holed.mp4": whole[: len(whole) // 2] + bytes(20_000) + whole[len(whole) // 2 + 20_000 :],
         "empty.mp4": b"",
-        "notes.txt": b"Dear archivist,\n" * 500,
+        "notes.doc": b"Dear archivist,\n" * 500,
         "list.mp4": b"ffconcat version 1.0\nfile holed.mp4\n",
     }
     for name, content in files.items():
@@ -36,7 +36,7 @@ def test_bad_files_are_named_and_the_others_go_on(index, references, tmp_path):
     assert (lines["holed.mp4"]["outcome"], lines["holed.mp4"]["complete"]) == ("match", False)
     causes = {
         "empty.mp4": "empty",
-        "notes.txt": "not a video",
+        "notes.doc": "not a video",
         "list.mp4": "not a video",
         "absent.mp4": "no such file",
     }
