@@ -116,8 +116,10 @@ def word_finder(cell_centres_cd: F32, centres_wd: F32, cell_w: U16) -> Any:
     cell_count, length = cell_centres_cd.shape
     cells = faiss.IndexFlatL2(length)
     cells.add(cell_centres_cd)
-    finder = faiss.IndexIVFFlat(cells, length, cell_count)
-    finder.nprobe = PROBED_CELLS
+    # A vocabulary is stored in half precision, so this loses nothing, and halves what a search must read.
+    half = faiss.ScalarQuantizer.QT_fp16
+    finder = faiss.IndexIVFScalarQuantizer(cells, length, cell_count, half, faiss.METRIC_L2, False)
+    finder.is_trained, finder.nprobe = True, PROBED_CELLS
     centres, cell_of_word = np.ascontiguousarray(centres_wd), cell_w.astype(np.int64)
     finder.add_core(len(centres), faiss.swig_ptr(centres), None, faiss.swig_ptr(cell_of_word))
     return finder

@@ -46,6 +46,10 @@ class Reference:
     """False when part of the source was damaged or missing."""
     source_fps: float = field(default=0.0, compare=False)
 
+    def __hash__(self) -> int:
+        """Matching looks a reference up for every frame of its proxy."""
+        return hash(self.id)
+
     @property
     def is_photo(self) -> bool:
         return self.seconds == 0
