@@ -188,7 +188,15 @@ class Tape:
                     found = self._decoded[packet.number]
         if dense and (found or self._ended):
             self._decoded.setdefault(wanted.number, None)
+        if dense and found and found.time_s > wanted.time_s:
+            self._give_up(wanted.time_s, found.time_s)
         return found
+
+    def _give_up(self, start_s: float, end_s: float) -> None:
+        """These frames gave no picture, as before a feed's first key frame. Each would repeat the run."""
+        for packet in self._packets:
+            if start_s <= packet.time_s < end_s:
+                self._decoded.setdefault(packet.number, None)
 
     def _advance(self) -> list[Decoded] | None:
         """The frames that the next packet releases, or None when there is nothing left to feed."""

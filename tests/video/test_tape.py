@@ -103,3 +103,17 @@ def test_an_endless_group_of_pictures_is_rewound_in_bounded_memory(frames, tmp_p
         last = list(reel.keyframes())[-1]
         assert len(reel.between(last.time_s - 2.02, last.time_s - 0.02)) == 2 * footage.FPS
         assert reel.between(0, 8) == []
+
+
+def test_the_frames_before_a_feeds_first_key_frame_are_tried_only_once(frames, tmp_path, monkeypatch):
+    path = footage.write(tmp_path / "joined.mp4", frames, options=ENCODINGS["short.mp4"][1])
+    with open_file(path) as source:
+        reel = Tape(source, itertools.islice(source.packets(), 5, None))
+        list(reel.keyframes())
+        decoded, decode = [], Decoder.decode
+        monkeypatch.setattr(
+            Decoder, "decode", lambda own, packet: decoded.append(packet) or decode(own, packet)
+        )
+        pictures = reel.between(0, 1) + reel.between(1, 3)
+    assert [pictures[0].time_s, len(pictures)] == [2, footage.FPS]
+    assert len(decoded) < 4 * footage.FPS
