@@ -16,17 +16,11 @@ EDGE_SLACK_S = 0.3
 SAME_FRAME_OVERLAP = 0.55
 
 
-def is_held(piece: Copy) -> bool:
-    """Whether its two lengths differ, as when a slide is shown for longer than its reference lasts."""
-    due_s = piece.speed * (piece.query_end - piece.query_start)
-    return abs(piece.reference_end - piece.reference_start - due_s) > EDGE_SLACK_S
-
-
 def line_of(piece: Copy) -> Line:
-    speed, middle_s = piece.speed, (piece.query_start + piece.query_end) / 2
-    if is_held(piece) and piece.reference_end > piece.reference_start:
-        speed = (piece.reference_end - piece.reference_start) / (piece.query_end - piece.query_start)
-    return Line.through(middle_s, (piece.reference_start + piece.reference_end) / 2, speed)
+    middle_s = (piece.query_start + piece.query_end) / 2
+    return Line.through(
+        middle_s, (piece.reference_start + piece.reference_end) / 2, piece.pace or piece.speed
+    )
 
 
 def placement_of(piece: Copy) -> F64:

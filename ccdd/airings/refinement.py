@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ccdd.airings.pieces import is_held, line_of, placement_of
+from ccdd.airings.pieces import line_of, placement_of
 from ccdd.matching.comparison import Trust
 from ccdd.matching.events import Copy
 from ccdd.matching.line import refit
@@ -24,7 +24,7 @@ MIN_AGREEMENT = 0.7
 
 def refined(proxy: Proxy, piece: Copy, pictures: Sequence[Picture]) -> Copy:
     own = [picture for picture in pictures if piece.query_start <= picture.middle_s < piece.query_end]
-    if not own or is_held(piece):
+    if not own or piece.is_held:
         return piece
     guesses, corners_42 = [piece], np.array(piece.placement)
     full_screen_42 = np.rint(corners_42.clip(0, 1))

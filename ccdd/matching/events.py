@@ -8,6 +8,8 @@ if TYPE_CHECKING:
     from ccdd.index.catalogue import Reference
     from ccdd.matching.line import Line
 
+HELD_BEYOND_S = 0.3
+
 
 @dataclass(frozen=True, slots=True)
 class Copy:
@@ -56,10 +58,24 @@ class Copy:
             ),
         )
 
+    @property
+    def is_held(self) -> bool:
+        """Whether its two lengths differ, as when a slide is shown for longer than its reference lasts."""
+        due_s = self.speed * (self.query_end - self.query_start)
+        return abs(self.reference_end - self.reference_start - due_s) > HELD_BEYOND_S
+
+    @property
+    def pace(self) -> float:
+        """Its speed, or less if it is held. Time stands still in a photo."""
+        if not self.is_held:
+            return self.speed if self.reference_end else 0.0
+        return (self.reference_end - self.reference_start) / max(
+            self.query_end - self.query_start, HELD_BEYOND_S
+        )
+
     def spanning(self, start_s: float, end_s: float) -> Self:
         """This copy with other ends in the query, and its ends in the reference moved along."""
-        # Time stands still in a photo.
-        speed = self.speed if self.reference_end else 0.0
+        speed = self.pace
         return replace(
             self,
             query_start=round(start_s, 3),

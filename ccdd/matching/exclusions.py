@@ -76,12 +76,10 @@ def claimable_parts(copy: Copy, excluded_s: Spans) -> dict[int, Copy]:
 
 
 def _showing(copy: Copy, start_s: float, end_s: float) -> Copy:
-    # Not by its speed: a slide may be held for longer than its reference lasts.
-    stretch = (copy.query_end - copy.query_start) / (copy.reference_end - copy.reference_start)
     return replace(
         copy,
-        query_start=round(copy.query_start + (start_s - copy.reference_start) * stretch, 3),
-        query_end=round(copy.query_start + (end_s - copy.reference_start) * stretch, 3),
+        query_start=round(copy.query_start + (start_s - copy.reference_start) / copy.pace, 3),
+        query_end=round(copy.query_start + (end_s - copy.reference_start) / copy.pace, 3),
         reference_start=start_s,
         reference_end=end_s,
     )

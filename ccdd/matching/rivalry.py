@@ -30,10 +30,10 @@ def refutes_start(new: AnyTrack, old: AnyTrack) -> bool:
 
 
 def _is_mostly_reread(track: AnyTrack, other: AnyTrack) -> bool:
-    """A still may be held for longer than its reference lasts, so its ends refute nothing."""
+    """By the other, unless that is a still: it may be held for longer than its reference lasts."""
     shared_s = min(track.end_s, other.end_s) - max(track.start_s, other.start_s)
     own_s = track.end_s - track.start_s - shared_s
-    return isinstance(track, Track) and isinstance(other, Track) and own_s <= shared_s + SAME_START_S
+    return isinstance(other, Track) and own_s <= shared_s + SAME_START_S
 
 
 def _begins_reference(track: AnyTrack) -> bool:

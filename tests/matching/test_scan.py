@@ -16,6 +16,7 @@ from ccdd.index.store import create_store, open_store
 from ccdd.ingest.adding import add_files
 from ccdd.matching import maps, slices
 from ccdd.matching.detector import Detector
+from ccdd.matching.events import Copy
 from ccdd.matching.scan import scan_file
 from ccdd.matching.searcher import IndexSearcher
 from ccdd.matching.stages import Stages
@@ -83,6 +84,12 @@ def test_a_pan_that_goes_on_beyond_its_reference_is_claimed_only_where_the_refer
     pan = [wide[:, left : left + WIDTH].copy() for left in range(0, 2 * 14 * FPS, 2)]
     result = scan(pan, against=index_of(pan=pan[3 * FPS : 9 * FPS]))
     assert_copies(result, ("pan", 3, 9, 0, 6), within_s=0.1)
+
+
+def test_a_held_still_that_is_cut_short_stays_within_its_reference():
+    held = Copy("slide", 2.0, 12.0, 0.0, 1.0, 0.9, 1.0, False, ())
+    cut = held.spanning(2.0, 4.0)
+    assert (cut.reference_start, cut.reference_end) == (0.0, 0.2)
 
 
 def filmed(frames):
