@@ -5,10 +5,12 @@ import shutil
 import subprocess
 import sys
 
+import cv2
 import pytest
 from typer.testing import CliRunner
 
 from ccdd.cli import app
+from ccdd.demo import footage
 from ccdd.index.store import create_store
 
 
@@ -23,6 +25,7 @@ def test_bad_files_are_named_and_the_others_go_on(index, references, tmp_path):
         "holed.mp4": whole[: len(whole) // 2] + bytes(20_000) + whole[len(whole) // 2 + 20_000 :],
         "empty.mp4": b"",
         "notes.doc": b"Dear archivist,\n" * 500,
+        "poster.jpg": cv2.imencode(".jpg", next(footage.clip(1, 1)))[1].tobytes(),
         "list.mp4": b"ffconcat version 1.0\nfile holed.mp4\n",
     }
     for name, content in files.items():
@@ -37,6 +40,7 @@ def test_bad_files_are_named_and_the_others_go_on(index, references, tmp_path):
     causes = {
         "empty.mp4": "empty",
         "notes.doc": "not a video",
+        "poster.jpg": "ccdd find",
         "list.mp4": "not a video",
         "absent.mp4": "no such file",
     }

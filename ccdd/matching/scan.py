@@ -24,6 +24,7 @@ from ccdd.video.tape import Tape
 
 # A file may begin or end with a few frames that lean on others which are not in it.
 MOST_BLANK_SAMPLES = 2
+_PHOTO = "it is a still picture, not a video. Look it up with `ccdd find`"
 SHORTEST_DELAY_S = 0.1
 
 
@@ -60,7 +61,9 @@ def scan_file(
     except LimitExceededError as error:
         return Scan.unreadable(path, str(error), error.limit)
     except UnreadableVideoError as error:
-        return Scan.unreadable(path, str(error))
+        from ccdd.video.photo import is_photo
+
+        return Scan.unreadable(path, _PHOTO if is_photo(path) else str(error))
     parts = [part for track in tracks for part in track]
     if not any(part.keyframes for part in parts):
         return Scan.unreadable(path, "none of its frames can be decoded")
