@@ -34,8 +34,6 @@ _SWITCHED_OFF = {
     "RAY_USAGE_STATS_ENABLED": "0",
     # A late call would otherwise start a cluster of its own.
     "RAY_ENABLE_AUTO_CONNECT": "0",
-    # Under `uv run`, Ray would otherwise copy the working folder, videos and all, to every node.
-    "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
 }
 
 _joining = threading.Lock()
@@ -141,6 +139,8 @@ def _init(address: str, **options: Any) -> None:
 
     # Standard output is for results. Whatever `log_to_driver` says, Ray prints there when a node dies.
     ray._private.worker._worker_logs_enabled = False
+    # Under `uv run`, Ray would copy the working folder to every node. It may have read its variable already.
+    ray._private.ray_constants.RAY_ENABLE_UV_RUN_RUNTIME_ENV = False
     # Ray's workers import from the working folder, which may be one of uploads.
     with contextlib.chdir("/"):
         ray.init(address, namespace=NAMESPACE, log_to_driver=False, logging_level=logging.ERROR, **options)
