@@ -11,6 +11,7 @@ costs.py scale VIDEO INDEX...     CPU, memory, opening time and disk for indexes
 
 import json
 import os
+import shutil
 import statistics
 import subprocess
 import sys
@@ -147,10 +148,9 @@ def extraction(video):
 def indexing(video):
     def add(jobs, files):
         with tempfile.TemporaryDirectory() as scratch:
-            links = [Path(scratch, f"{number}{Path(video).suffix}") for number in range(files)]
-            for link in links:
-                link.symlink_to(Path(video).absolute())
-            return run(CCDD_INDEX, "add", Path(scratch, "index"), *links, "--jobs", jobs)
+            # Links to one file would be indexed once.
+            copies = [shutil.copy(video, Path(scratch, f"{n}{Path(video).suffix}")) for n in range(files)]
+            return run(CCDD_INDEX, "add", Path(scratch, "index"), *copies, "--jobs", jobs)
 
     plain = python(DECODE, video)
     for files in (1, 2):
