@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Callable, Iterable, Iterator
 
-from ccdd.airings import spans
+from ccdd import spans
 from ccdd.airings.pieces import fill_same_frame
 from ccdd.airings.run import Run
 

@@ -10,11 +10,11 @@ from ccdd.airings.pieces import EDGE_SLACK_S, LONGEST_DROPOUT_S, line_of
 from ccdd.airings.record import FaultKind
 from ccdd.airings.refinement import LINE_DOUBT_S, refined
 from ccdd.airings.run import Run
-from ccdd.airings.spans import Span
 from ccdd.matching.events import Copy
 from ccdd.matching.evidence import SHORTEST_COPY_S
 from ccdd.matching.maps import Proxy
 from ccdd.matching.rewinding import Recording
+from ccdd.spans import Span
 from ccdd.video.picture import Picture
 
 # Beyond a fault, this much sure and detailed picture shows that the airing went on.

@@ -9,11 +9,11 @@ import numpy as np
 from ccdd.airings.pairing import Pairing
 from ccdd.airings.picture_state import is_black
 from ccdd.airings.record import FaultKind
-from ccdd.airings.spans import Span
 from ccdd.arrays import F64, U8
 from ccdd.matching.maps import blur
 from ccdd.matching.placement import CORNERS, project
 from ccdd.matching.still import largest_difference
+from ccdd.spans import Span
 from ccdd.video.picture import Picture
 
 # Rate conversion and heavy compression spoil single frames of a sound airing.

@@ -1,8 +1,8 @@
 """Every frame of the adverts that are on air, kept until they are settled: the tape is too short for that."""
 
-from ccdd.airings import spans
-from ccdd.airings.spans import Span
+from ccdd import spans
 from ccdd.matching.rewinding import Recording
+from ccdd.spans import Span
 from ccdd.video.picture import Picture, halve
 
 

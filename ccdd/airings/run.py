@@ -3,13 +3,13 @@
 import itertools
 from dataclasses import dataclass, field
 
-from ccdd.airings import spans
+from ccdd import spans
 from ccdd.airings.flaws import SHORTEST_FLAW_S, Flaw
 from ccdd.airings.pieces import EDGE_SLACK_S, fill_same_frame, line_of
 from ccdd.airings.record import Airing, ClockReading, Fault, ReadClock
-from ccdd.airings.spans import Span
 from ccdd.index.catalogue import Reference
 from ccdd.matching.events import Copy
+from ccdd.spans import Span
 
 # References up to this long are billed as adverts, and proved in every frame.
 ADVERT_S = 95.0

@@ -6,7 +6,8 @@ import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from ccdd.airings import arbitration, spans
+from ccdd import spans
+from ccdd.airings import arbitration
 from ccdd.airings.audit import audit, audit_span, dropout_flaws
 from ccdd.airings.events import AiringEnded, AiringEvent, AiringRunning, AiringStarted, AiringWithdrawn
 from ccdd.airings.evidence import evidence_jpeg
@@ -15,7 +16,6 @@ from ccdd.airings.pieces import LONGEST_DROPOUT_S, continues
 from ccdd.airings.record import ReadClock
 from ccdd.airings.reel import Reel
 from ccdd.airings.run import ADVERT_S, Run
-from ccdd.airings.spans import Span
 from ccdd.airings.versions import aired_version
 from ccdd.errors import UnknownReferenceError
 from ccdd.index.catalogue import Reference
@@ -23,6 +23,7 @@ from ccdd.matching.events import Copy, CopyEvent
 from ccdd.matching.maps import Proxy, ProxyCache
 from ccdd.matching.rewinding import Recording
 from ccdd.matching.searcher import Searcher
+from ccdd.spans import Span
 
 # The detector may need this long to prove the piece after a dropout.
 PROOF_S = 4.5

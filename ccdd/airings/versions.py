@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ccdd.airings import spans
+from ccdd import spans
 from ccdd.airings.pairing import pair
 from ccdd.airings.run import Run
 from ccdd.matching.maps import Proxy, ProxyCache, blur, visible_mask

@@ -7,7 +7,6 @@ from typing import Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from ccdd.airings.spans import Span, union
 from ccdd.cluster.library import Library
 from ccdd.daemon.events import iso_time
 from ccdd.daemon.journal import alerts, claims, docket, ledger, scans
@@ -16,6 +15,7 @@ from ccdd.daemon.journal.reviews import Review, Verdict
 from ccdd.daemon.journal.writer import Journal
 from ccdd.daemon.metrics import UploadMetrics
 from ccdd.errors import CcddError, UnknownReferenceError
+from ccdd.spans import Span, union
 
 
 class ReviewError(CcddError):

@@ -6,11 +6,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Any
 
-from ccdd.airings.spans import length_s
 from ccdd.decisions.rules import CLEAN, Extent, Rule, Rules, strictest
 from ccdd.errors import UnusableIndexError
 from ccdd.matching.events import Copy
 from ccdd.matching.results import Scan
+from ccdd.spans import length_s
 
 if TYPE_CHECKING:
     from ccdd.matching.searcher import Searcher

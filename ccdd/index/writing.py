@@ -10,6 +10,7 @@ from ccdd.index.catalogue import Labels, Reference
 from ccdd.index.entry import Entry, Record, provenance
 from ccdd.index.segments import Segment
 from ccdd.index.store import CONTENT_TABLES, Store, Table, Transaction, Value, number_in
+from ccdd.spans import union
 
 # A segment is rewritten once removed references own this share of its frames.
 MOST_DEAD_SHARE = 0.25
@@ -70,7 +71,7 @@ def relabel(store: Store, reference_id: str, change: Callable[[Labels], Labels])
 
 def revised(old: Labels, new: Labels) -> Labels:
     """The new labels as they are stored: in order, and counted if they differ."""
-    new = replace(new, excluded_s=_united(new.excluded_s), revision=old.revision)
+    new = replace(new, excluded_s=tuple(union(new.excluded_s)), revision=old.revision)
     return old if new == old else replace(new, revision=old.revision + 1)
 
 
@@ -104,16 +105,6 @@ def batches(records: Iterable[KeyAndValue], batch_bytes: int) -> Iterator[list[K
         batch.append(record)
         size_bytes += len(record[1])
     yield batch
-
-
-def _united(spans_s: Iterable[tuple[float, float]]) -> tuple[tuple[float, float], ...]:
-    united: list[tuple[float, float]] = []
-    for start_s, end_s in sorted(spans_s):
-        if united and start_s <= united[-1][1]:
-            united[-1] = (united[-1][0], max(united[-1][1], end_s))
-        else:
-            united.append((start_s, end_s))
-    return tuple(united)
 
 
 def _store_early_batches(store: Store, records: Iterable[Record]) -> tuple[int | None, list[Record]]:

@@ -5,8 +5,8 @@ from dataclasses import fields, replace
 from ccdd.airings.arbitration import OWN_SHARE
 from ccdd.airings.pieces import fill_same_frame
 from ccdd.airings.record import Airing, Fault
-from ccdd.airings.spans import Span, common, length_s, without
 from ccdd.matching.events import Copy
+from ccdd.spans import Span, common, length_s, without
 
 # How far the stream's own clock may place the same frame apart on two connections.
 STREAM_CLOCK_SLACK_S = 2.0
